@@ -1,0 +1,46 @@
+"""The figures' one style, and their rendering to small, reproducible PNG files."""
+
+import io
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_DPI = 110
+
+
+def subplots(
+    rows: int = 1, columns: int = 1, *, figsize: tuple[float, float] | None = None, **options: Any
+) -> tuple["Figure", Any]:
+    """Like ``matplotlib.pyplot.subplots``, after switching to the companion's seaborn theme.
+
+    The colours "C0" to "C9" are seaborn's colour-blind-safe palette.
+    """
+    import seaborn
+    from matplotlib.figure import Figure
+
+    style = {
+        "font.family": "DejaVu Sans",
+        "grid.color": "0.9",
+        "legend.fontsize": 8,
+        "legend.framealpha": 0.85,
+        "lines.markersize": 4,
+        "lines.linewidth": 1.5,
+    }
+    seaborn.set_theme("paper", "whitegrid", "colorblind", rc=style)
+    size = figsize or (min(3.6 * columns + 1.6, 10.4), 3.0 * rows + 0.4)
+    figure = Figure(figsize=size, layout="constrained")
+    return figure, figure.subplots(rows, columns, **options)
+
+
+def render(figure: "Figure") -> bytes:
+    """The figure as a palette PNG with no metadata."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from PIL import Image
+
+    figure.set_dpi(_DPI)
+    pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+    image = Image.frombytes("RGBA", size, pixels).convert("RGB")
+    png = io.BytesIO()
+    image.quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(png, "PNG")
+    return png.getvalue()
