@@ -1,0 +1,33 @@
+"""The binomial upper tail in logarithms, which is also the law of a uniform order statistic."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from companion.numerics.validation import FloatArray
+
+
+def log_binomial_tail(k: ArrayLike, n: float, log_chance: ArrayLike) -> FloatArray:
+    """Return log P(Binomial(n, chance) >= k) for 1 <= k <= n, at any depth.
+
+    This is the chance that the k-th smallest of n uniform variables is at most `chance`.
+    """
+    ranks, logs = np.broadcast_arrays(np.atleast_1d(k).astype(float), log_chance)
+    tail = special.betainc(ranks, n - ranks + 1, np.exp(logs))
+    deep = (tail < 1e-200) | (logs < -700)
+    result = np.log(np.where(deep, 1.0, tail))
+    result[deep] = [_deep_tail(*pair, n) for pair in zip(ranks[deep], logs[deep], strict=True)]
+    return result
+
+
+def _deep_tail(k: float, log_chance: float, n: float) -> float:
+    """Sum the masses from k upwards; far above the mean they fall at least geometrically."""
+    log_miss = math.log1p(-math.exp(log_chance))
+    odds = math.exp(log_chance - log_miss)
+    first_ratio = max(odds * (n - k) / (k + 1), 1e-300)
+    above = k + np.arange(min(n - k, math.ceil(-40 / math.log(first_ratio))))
+    series = np.cumprod(odds * (n - above) / (above + 1)).sum()
+    log_choices = -special.betaln(k, n - k + 1) - math.log(k)
+    return log_choices + float(k) * float(log_chance) + (n - k) * log_miss + math.log1p(series)
