@@ -1,0 +1,131 @@
+"""The exact Bayes risk of a prior with one active column in each block of columns.
+
+A column's likelihood ratio is L = prod_k exp(-z_k^2 / 2) cosh(z_k x_k), a block's is the mean
+S of its columns' L, and the prior's is the product of the blocks' S. Products are easy in the
+Mellin transform and means in the Laplace transform, so the computation passes from one to the
+other and back, and ends with
+
+    risk = E_0 min(1, LR) = (1 / 2 pi) * integral of E_0[LR^(1/2 + it)] / (1/4 + t^2) dt.
+
+Each change of transform is one FFT in log v. The Laplace variable v runs along a ray just off
+the imaginary axis, where the way back is well conditioned. Every transform is held as its
+difference from that of the constant 1, because it is raised to powers as large as p.
+"""
+
+import math
+from functools import cache
+
+import numpy as np
+from scipy import fft, special
+
+from companion.numerics.fourier import ComplexArray, transform_less_one
+from companion.numerics.validation import FloatArray
+
+_POINTS, _PERIOD = 8192, 160.0  # the grid in log |v|
+_STEP = 2 * np.pi / _PERIOD  # the matching step in t
+_ANGLE = np.pi / 2 - 0.3  # of the ray
+_IN, _OUT = 3072, 1024  # frequencies used on the way there, and on the way back
+
+
+def log_cosh(x: FloatArray) -> FloatArray:
+    """log cosh(x) for x >= 0, accurate near 0."""
+    return np.where(
+        x < 1, np.log1p(2 * np.sinh(np.minimum(x, 1) / 2) ** 2), np.logaddexp(x, -x) - np.log(2)
+    )
+
+
+def _log_coefficient(z: float, size: int) -> ComplexArray:
+    """log E_0 L^(1/2 + it) for one coefficient equal to +z or -z noise units."""
+    if z * z * _IN * _STEP < 3e-3:
+        w = 0.5 + 1j * _STEP * np.arange(size)
+        return w * (w - 1) * z**4 * (1 / 4 + z * z * (w - 2) / 6)
+    reach = z / 2 + 9
+    spacing = 2 * np.pi / (size * _STEP * z * min(1, z * reach) * 1.1 + 12 + 25 * z)
+    x = np.arange(spacing / 2, reach, spacing)
+    null = np.exp(-(x**2) / 2)
+    null /= null.sum()
+    logs = log_cosh(z * x) - z * z / 2
+    tilted = null * np.exp(logs / 2)
+    affinity = np.log(tilted.sum()) if z > 1 else np.log1p(-null @ np.expm1(logs / 2) ** 2 / 2)
+    change = transform_less_one(_STEP * logs, tilted / tilted.sum(), size)
+    return affinity + _log1p(change)
+
+
+def _log1p(z: ComplexArray) -> ComplexArray:
+    return special.log1p(np.where(z == -1, -1 + 1e-16, z))
+
+
+def _log_column(counts: FloatArray, amplitudes: FloatArray) -> ComplexArray:
+    """log E_0 L^(1/2 + it) for a column."""
+    logs = np.full(_IN, -800, complex)
+    # With many coefficients the transform dies early, and stays dead.
+    for size in (192, 768, _IN) if counts.sum() > 20 else (_IN,):
+        bands = zip(counts, amplitudes, strict=True)
+        logs[:size] = sum(number * _log_coefficient(z, size) for number, z in bands)
+        if logs[size // 2 : size].real.max() < -36:
+            break
+    return logs
+
+
+@cache
+def _grids() -> tuple[FloatArray, ComplexArray, np.ndarray, ComplexArray]:
+    """log |v|, v, the signed frequency indexes, and the kernel Gamma(-w) exp(i angle w)."""
+    log_modulus = fft.fftfreq(_POINTS, 1 / _PERIOD)
+    k = np.arange(1 - _IN, _IN)
+    w = 0.5 + 1j * _STEP * k
+    kernel = np.exp(special.loggamma(-w) + 1j * _ANGLE * w)
+    return log_modulus, np.exp(log_modulus + 1j * _ANGLE), k, kernel
+
+
+def _laplace_change(log_column: ComplexArray) -> ComplexArray:
+    """E_0 exp(-v L) - exp(-v) on the ray."""
+    log_modulus, _, k, kernel = _grids()
+    change = special.expm1(log_column)
+    spectrum = np.zeros(_POINTS, complex)
+    spectrum[k] = kernel * np.concatenate([change[:0:-1].conj(), change])
+    return fft.ifft(spectrum) * (_POINTS / _PERIOD) * np.exp(log_modulus / 2)
+
+
+def _log_block(laplace_change: ComplexArray, width: int) -> ComplexArray:
+    """log E_0 S^(1/2 + it) for the mean S of `width` columns' ratios."""
+    log_modulus, v, _, kernel = _grids()
+    small = log_modulus < 0
+    u = width * v
+    # Both are log E_0 exp(-u S); the first is held less its value for S = 1, which is -u.
+    relative = width * _log1p(laplace_change * np.exp(np.where(small, v, 0)))
+    absolute = np.where(small, relative - u, width * _log1p(np.exp(-v) + laplace_change - 1))
+    absolute = np.minimum(absolute.real, 0) + 1j * absolute.imag  # rounding at huge v
+    close = small & (np.abs(relative) < 1)
+    change = np.where(
+        close,
+        np.exp(-u) * special.expm1(np.where(close, relative, 0)),
+        np.exp(absolute) - np.exp(-u),
+    )
+    k = np.arange(_OUT)
+    # Negative frequencies are the well-conditioned ones; the positive are their conjugates.
+    mellin = fft.fft(change * np.exp(-log_modulus / 2))[-k] * (_PERIOD / _POINTS)
+    mellin *= np.exp(-(0.5 - 1j * _STEP * k) * math.log(width)) / kernel[_IN - 1 - k]
+    return _log1p(mellin.conj())
+
+
+def block_bayes_risk(p: int, s: int, counts: FloatArray, amplitudes: FloatArray) -> float:
+    """The least total error against one active column in each of `s` near-equal blocks.
+
+    An active column has `counts` coefficients of each of the `amplitudes`, in noise units,
+    with independent random signs.
+    """
+    if amplitudes.max() > 20:
+        return 0.0  # one coefficient stands out of any p below 1e14, but for a chance under 1e-9
+    log_column = _log_column(counts, amplitudes)
+    laplace_change = _laplace_change(log_column)
+    width, wider = divmod(p, s)
+    logs = np.zeros(_OUT, complex)
+    for size, number in ((width, s - wider), (width + 1, wider)):
+        if number:
+            block = log_column[:_OUT] if size == 1 else _log_block(laplace_change, size)
+            logs += number * block
+    # No transform exceeds its value at t = 0; rounding can say otherwise where it is tiny.
+    moments = np.exp(np.minimum(logs.real, logs[0].real)) * np.cos(logs.imag)
+    k = np.arange(_OUT)
+    terms = moments * np.exp(-36 * (k / _OUT) ** 16) / (0.25 + (_STEP * k) ** 2)
+    return float(np.clip((terms.sum() - terms[0] / 2) * _STEP / np.pi, 0, 1))

@@ -1,0 +1,174 @@
+"""The tests of Propositions 2 to 4, which know the sparsity and the spectrum."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from companion.additive.law import thresholded_law
+from companion.additive.rates import check_sizes, separation_rate
+from companion.additive.spectra import as_spectrum
+from companion.additive.statistics import dense_statistic, thresholded_statistic
+from companion.additive.weighted import SumTest
+from companion.additive.worst_case import Miss, hardest_total
+from companion.numerics import chi2
+from companion.numerics.validation import FloatArray, count, finite_array, probability, real
+
+Kind = Literal["auto", "bulk", "tail", "dense"]
+
+
+@dataclass(frozen=True)
+class DetectionResult:
+    """A test's result.
+
+    Attributes
+    ----------
+    statistic : float
+        T_r(d), or the sum of the energies for the dense test.
+    pvalue, log_pvalue : float
+        The exact null chance of a statistic this large. The first underflows below 1e-308.
+    d : int
+        The truncation.
+    r : float or None
+        The threshold; None for the dense test.
+    """
+
+    statistic: float
+    pvalue: float
+    log_pvalue: float
+    d: int
+    r: float | None
+
+
+def tune(
+    spectrum: Any, *, p: int, s: int, n: float, kind: Kind = "auto"
+) -> tuple[int, float | None]:
+    """The truncation d and threshold r of a test; r is None for the dense test.
+
+    d is nu of Definition 3, or the rank if that is less. With L = log(1 + p / s^2), the bulk
+    test has r = 2 (d L)^(1/4) and the tail test r = 2 sqrt(L): in each one's regime, K_2 = 2
+    lets at most s^2 null columns pass on average, by (14). "auto" is the dense test if
+    s^2 >= p, and otherwise has r^2 = 2 sqrt(d L) + 2 L, which does the same with less to spare.
+    """
+    spectrum, (p, s) = as_spectrum(spectrum), check_sizes(p, s)
+    rate = separation_rate(spectrum, p=p, s=s, n=n)
+    d, cost = int(min(rate.truncation, spectrum.rank)), rate.search_cost
+    if kind == "dense" or (kind == "auto" and s * s >= p):
+        return d, None
+    bulk, tail = 2 * math.sqrt(d * cost), 2 * cost
+    squares = {"bulk": 2 * bulk, "tail": 2 * tail, "auto": bulk + tail}
+    if kind not in squares:
+        raise ValueError(f"kind must be 'auto', 'bulk', 'tail' or 'dense', got {kind!r}")
+    return d, math.sqrt(squares[kind])
+
+
+def minimax_test(
+    x: ArrayLike, spectrum: Any, *, s: int, n: float, kind: Kind = "auto"
+) -> DetectionResult:
+    """Test for no signal in a coefficient matrix, at the minimax rate.
+
+    Parameters
+    ----------
+    x : array_like, shape (coefficients, p)
+        Observed coefficients, each with noise of variance 1 / n.
+    spectrum : Spectrum, array_like or callable
+        The components' space.
+    s : int
+        The most columns that may be active. The p-value is valid for any value.
+    n : float
+        The sample size.
+    kind : {"auto", "bulk", "tail", "dense"}, optional
+        Which test; see `tune`. If `x` has fewer rows than its truncation, all are used.
+
+    Returns
+    -------
+    DetectionResult
+    """
+    x, spectrum = finite_array("x", x, ndim=2), as_spectrum(spectrum)
+    rows, p = x.shape
+    if rows < spectrum.rank and not spectrum.resolution:
+        visible = spectrum.eigenvalues(np.arange(1, rows + 1))
+        spectrum = as_spectrum(visible)
+    d, r = tune(spectrum, p=p, s=s, n=n, kind=kind)
+    if r is None:
+        statistic = float(dense_statistic(x, n=n, d=d))
+        log_pvalue = float(chi2.log_sf(statistic, p * d))
+    else:
+        statistic = float(thresholded_statistic(x, n=n, d=d, r=r))
+        log_pvalue = float(thresholded_law(p=p, d=d, r=r).log_pvalue(statistic))
+    return DetectionResult(statistic, math.exp(log_pvalue), log_pvalue, d, r)
+
+
+def bulk_test(x: ArrayLike, spectrum: Any, *, s: int, n: float) -> DetectionResult:
+    """The test of Proposition 2: `minimax_test` with ``kind="bulk"``."""
+    return minimax_test(x, spectrum, s=s, n=n, kind="bulk")
+
+
+def tail_test(x: ArrayLike, spectrum: Any, *, s: int, n: float) -> DetectionResult:
+    """The test of Proposition 3: `minimax_test` with ``kind="tail"``."""
+    return minimax_test(x, spectrum, s=s, n=n, kind="tail")
+
+
+def dense_test(x: ArrayLike, spectrum: Any, *, s: int, n: float) -> DetectionResult:
+    """The test of Proposition 4: `minimax_test` with ``kind="dense"``."""
+    return minimax_test(x, spectrum, s=s, n=n, kind="dense")
+
+
+def detection_radius(
+    spectrum: Any,
+    *,
+    p: int,
+    s: int,
+    n: float,
+    d: int,
+    r: float | None,
+    level: float = 0.1,
+    miss: float = 0.1,
+) -> float:
+    """The squared radius above which a test with flat weights detects the worst signal found.
+
+    Parameters
+    ----------
+    spectrum, p, s, n
+        As in `separation_rate`.
+    d, r
+        The test's truncation and threshold, with r = None for the dense test.
+    level, miss : float, optional
+        The type I and type II errors allowed. Their sum must be below 1.
+
+    Returns
+    -------
+    float
+        At most `s`, the largest squared norm in the parameter space.
+
+    Notes
+    -----
+    Each of s columns can hide mu_(d+1) of squared norm just past the truncation. What is left
+    is shared among the columns in each of the ways that `worst_case.sharings` lists.
+    """
+    spectrum, (p, s), d = as_spectrum(spectrum), check_sizes(p, s), count("d", d)
+    n, level = real("n", n, low=0, strict=True), probability("level", level)
+    miss = real("miss", miss, low=0, high=1 - level, strict=True)
+    missed: Miss
+    if r is None:
+        test = SumTest.at_level(p, np.array([float(d)]), np.ones(1), level)
+        guess = 2 * abs(test.cutoff) + 1
+
+        def missed(energies: FloatArray, counts: FloatArray) -> float:
+            return test.miss(energies, counts, np.ones(1))
+    else:
+        cutoff = thresholded_law(p=p, d=d, r=r).isf(level)
+        guess = s * (r * r + math.sqrt(d)) / 2
+
+        def missed(energies: FloatArray, counts: FloatArray) -> float:
+            # A column this strong is sure to be seen, so its law need not be computed.
+            sure = 4 * (abs(cutoff) + r * r) + 100 * math.sqrt(d) + 400
+            if energies.max() > sure:
+                return 0.0
+            return thresholded_law(p=p, d=d, r=r, energies=energies, counts=counts).cdf(cutoff)
+
+    total = hardest_total([missed], s, allowed=miss, guess=guess, most=n)
+    hidden = math.exp(spectrum.log_eigenvalue(d + 1))
+    return s * hidden + (1 - hidden) * total / n

@@ -1,0 +1,28 @@
+"""The sequence model (5) and its parameter space (6)."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from companion.additive.spectra import as_spectrum
+from companion.numerics.validation import FloatArray, count, finite_array, real
+
+ROUNDING = 1e-9
+"""How far past the ellipsoid's boundary rounding error may put a signal."""
+
+
+def sample_model(theta: ArrayLike, *, n: float, rng: Any = None) -> FloatArray:
+    """Observe each coefficient of `theta`, an array (..., coefficients, p), with variance 1 / n."""
+    theta = finite_array("theta", theta)
+    return np.random.default_rng(rng).normal(theta, real("n", n, low=0, strict=True) ** -0.5)
+
+
+def in_parameter_space(theta: ArrayLike, spectrum: Any, *, s: int) -> bool:
+    """Whether `theta`, of shape (coefficients, p), has at most `s` columns, all in the ellipsoid."""
+    theta = finite_array("theta", theta, ndim=2)
+    mu = as_spectrum(spectrum).eigenvalues(np.arange(1, len(theta) + 1))[:, None]
+    with np.errstate(divide="ignore", over="ignore"):
+        terms = np.divide(theta**2, mu, out=np.zeros_like(theta), where=theta != 0)
+    sparse = np.count_nonzero(theta.any(axis=0)) <= count("s", s)
+    return bool(sparse and terms.sum(axis=0).max() <= 1 + ROUNDING)

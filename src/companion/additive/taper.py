@@ -1,0 +1,107 @@
+"""The hardest component of a given norm, and the weights that detect it best.
+
+Minimising the sum of theta_k^4 over the ellipsoid, at a given norm, makes theta_k^2
+proportional to w_k = max(0, 1 - floor / mu_k). The same weights serve the test: every
+component of squared norm rho^2 in the ellipsoid has sum of w_k theta_k^2 >= rho^2 - floor.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from companion.additive.spectra import Spectrum
+from companion.numerics.search import increasing_root
+from companion.numerics.validation import FloatArray
+
+_BANDS = 16
+
+
+@dataclass(frozen=True)
+class Taper:
+    """The coefficients with mu_k above `floor`, in at most 16 bands of like coefficients.
+
+    Attributes
+    ----------
+    floor : float
+        The squared norm that a component can hide from the weights.
+    counts : ndarray
+        The number of coefficients in each band.
+    first, last : ndarray
+        Each band's largest and smallest eigenvalue.
+    """
+
+    floor: float
+    counts: FloatArray
+    first: FloatArray
+    last: FloatArray
+
+    @classmethod
+    def above(cls, spectrum: Spectrum, floor: float) -> "Taper":
+        """The taper with a given floor, from 0 (for a finite rank) to just below 1."""
+        size = spectrum.count_above(floor)
+        edges = sorted({size * band // _BANDS for band in range(_BANDS + 1)})
+        first = np.exp([spectrum.log_eigenvalue(k + 1) for k in edges[:-1]])
+        last = np.exp([spectrum.log_eigenvalue(k) for k in edges[1:]])
+        return cls(floor, np.diff(np.array(edges, float)), first, last)
+
+    @classmethod
+    def matching(cls, spectrum: Spectrum, squared_norm: float) -> "Taper":
+        """The taper whose signal of this squared norm just fits in the ellipsoid."""
+        floor = increasing_root(
+            lambda floor: cls.above(spectrum, floor).capacity / squared_norm - 1,
+            squared_norm / 4,
+            ceiling=1 - 1e-9,
+        )
+        return cls.above(spectrum, floor)
+
+    @property
+    def weights(self) -> FloatArray:
+        """The test's weight in each band: the largest w_k there, so that the bound holds."""
+        return 1 - self.floor / self.first
+
+    @property
+    def _shape(self) -> FloatArray:
+        shape = np.maximum(1 - self.floor / self.last, 1e-12)
+        return shape / (self.counts @ shape)
+
+    @property
+    def capacity(self) -> float:
+        """The largest squared norm at which the tapered signal is in the ellipsoid."""
+        return float(1 / (self.counts @ (self._shape / self.last)))
+
+    def squares(self, squared_norm: float) -> FloatArray:
+        """theta_k^2 in each band of a component of this squared norm, at most 1, in the ellipsoid.
+
+        Where the taper does not quite fit, its last bands give way.
+        """
+        shape = self._shape
+        costs = self.counts * (squared_norm / self.last - 1)
+        for band in range(len(shape) - 1, 0, -1):
+            if costs[band] > 0:
+                room = -costs[:band] @ shape[:band]
+                shape[band] = np.clip(room / costs[band], 0, shape[band])
+                if room >= 0:
+                    break
+        return shape * min(
+            squared_norm / (self.counts @ shape), 1 / (self.counts @ (shape / self.last))
+        )
+
+    def extreme_shapes(self, squared_norm: float) -> list[FloatArray]:
+        """The components of least shift whose weighted energy varies most, and least.
+
+        Each is given as the fraction of its shift that comes from each band. The first has it
+        all in the first band. The second lies in the two bands whose weights are nearest the
+        mean weight that the least shift implies, 1 - floor / rho^2.
+        """
+        weights, mean = self.weights, 1 - self.floor / squared_norm
+        front, middle = np.zeros((2, len(weights)))
+        front[0] = 1
+        above = int(np.count_nonzero(weights > mean)) - 1
+        if above < 0 or weights[0] == weights[-1]:
+            return [front]
+        if above == len(weights) - 1:
+            middle[above] = 1
+        else:
+            high, low = weights[above : above + 2]
+            middle[above : above + 2] = high * (mean - low), low * (high - mean)
+        return [front, middle / middle.sum()]
