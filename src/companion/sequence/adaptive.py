@@ -1,0 +1,79 @@
+"""Tests that need no knowledge of the signal: one rejection among many exact tests.
+
+Every component rejects for large values of an increasing function of the independent |x_i|. By
+Harris's inequality their acceptances are then positively correlated, so tests of sizes
+1 - (1 - alpha)^share, with shares that sum to 1, together have size at most alpha (Sidak's rule).
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from companion.numerics import chi2
+from companion.numerics.binomial import log_binomial_tail
+from companion.numerics.validation import FloatArray
+
+
+@dataclass(frozen=True)
+class _Family:
+    """Tests indexed by a size. The j-th has a share of the level proportional to 1 / j."""
+
+    label: str
+    sizes: np.ndarray
+    log_pvalues: FloatArray
+
+    def best(self) -> tuple[float, str]:
+        """Return the least log(-log(1 - p) / share) and the test that attains it."""
+        shares = 1 / np.arange(1, self.sizes.size + 1)
+        with np.errstate(divide="ignore"):
+            hazards = -np.log1p(-np.exp(np.clip(self.log_pvalues, -40, 0)))
+        scores = np.where(self.log_pvalues < -40, self.log_pvalues, np.log(hazards))
+        scores -= np.log(shares / shares.sum())
+        return float(scores.min()), self.label.format(self.sizes[scores.argmin()])
+
+
+def _dense(squares: FloatArray) -> _Family:
+    sizes = np.array([squares.size])
+    return _Family("dense: sum of all {} squares", sizes, chi2.log_sf(squares.sum(), sizes))
+
+
+def _sparse(squares: FloatArray) -> _Family:
+    """The k-th largest |x_i| for k = 1, 2, 4, ..., until k passes 4 sqrt(n)."""
+    n = squares.size
+    ranks = 2 ** np.arange(min(n, math.isqrt(16 * n)).bit_length())
+    largest = np.sort(np.partition(squares, n - ranks[-1])[n - ranks[-1] :])[-ranks]
+    log_chances = np.minimum(math.log(2) + special.log_ndtr(-np.sqrt(largest)), 0)
+    log_pvalues = log_binomial_tail(ranks, n, log_chances)
+    return _Family("sparse: entry of rank {} by size", ranks, log_pvalues)
+
+
+def _smooth(squares: FloatArray) -> _Family:
+    """The sum of the first m squares for m = 1, 2, 4, ... below n."""
+    sizes = 2 ** np.arange(max(squares.size - 1, 1).bit_length())
+    sums = np.cumsum(np.add.reduceat(squares[: sizes[-1]], sizes // 2))
+    return _Family("smooth: sum of the first {} squares", sizes, chi2.log_sf(sums, sizes))
+
+
+_FAMILIES: dict[str, Callable[[FloatArray], _Family]] = {
+    "dense": _dense,
+    "sparse": _sparse,
+    "smooth": _smooth,
+}
+
+
+def combined_test(z: FloatArray, families: Sequence[str]) -> tuple[float, float, str]:
+    """Return the statistic, its log p-value and the strongest component.
+
+    The named families share the level equally. The statistic is minus the log of the least
+    -log(1 - p) / share, so that the p-value is 1 - exp(-exp(-statistic)).
+    """
+    squares = z * z
+    if z.size == 1:  # All the families are then one test.
+        families = families[:1]
+    score, component = min(_FAMILIES[name](squares).best() for name in families)
+    score = min(score + math.log(len(families)), math.log(40))  # Beyond, the p-value rounds to 1.
+    log_pvalue = score if score < -40 else math.log(-math.expm1(-math.exp(score)))
+    return -score, log_pvalue, component
