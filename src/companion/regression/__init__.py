@@ -1,0 +1,49 @@
+"""One regression coefficient among many dense ones.
+
+After Bradic, Fan and Zhu, "Testability of high-dimensional linear models with non-sparse
+structures". `coefficient_interval` is the method for real data; the rest follows the paper.
+"""
+
+from companion.regression.constants import (
+    PrintedTuning,
+    printed_rho,
+    printed_tau,
+    printed_tuning,
+    smallest_sizes,
+)
+from companion.regression.estimators import Interval, debiased_lasso, known_precision_estimate
+from companion.regression.interval import coefficient_interval
+from companion.regression.lower_bounds import (
+    divergence,
+    length_bound,
+    null_point,
+    oracle_power,
+    power_bound,
+    undetectable_shift,
+)
+from companion.regression.model import Parameter, Space
+from companion.regression.result import CoefficientInterval
+from companion.regression.sample_splitting import FourFold, four_fold
+
+__all__ = [
+    "CoefficientInterval",
+    "FourFold",
+    "Interval",
+    "Parameter",
+    "PrintedTuning",
+    "Space",
+    "coefficient_interval",
+    "debiased_lasso",
+    "divergence",
+    "four_fold",
+    "known_precision_estimate",
+    "length_bound",
+    "null_point",
+    "oracle_power",
+    "power_bound",
+    "printed_rho",
+    "printed_tau",
+    "printed_tuning",
+    "smallest_sizes",
+    "undetectable_shift",
+]

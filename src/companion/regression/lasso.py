@@ -1,0 +1,44 @@
+"""Lasso fits, by scikit-learn's coordinate descent."""
+
+import math
+
+import numpy as np
+
+from companion.numerics.validation import FloatArray
+
+
+def universal_level(n: int, p: int) -> float:
+    """Return sqrt(2 log(p) / n): about the largest of p sample correlations of pure noise."""
+    return math.sqrt(2 * math.log(p) / n)
+
+
+def lasso(X: FloatArray, y: FloatArray, penalty: float) -> FloatArray:
+    """Return the b that minimises ``mean((y - X @ b)^2) / 2 + penalty * |b|_1``."""
+    from sklearn.linear_model import lasso_path
+
+    size = float(np.abs(X.T @ y).max()) / len(y)
+    if size <= penalty:
+        return np.zeros(X.shape[1])
+    path = lasso_path(
+        np.asfortranarray(X),
+        np.ascontiguousarray(y),
+        alphas=[penalty],
+        precompute=False,
+        copy_X=False,
+        check_input=False,
+        tol=1e-9,
+        max_iter=100_000,
+    )
+    return path[1][:, 0]
+
+
+def scaled_lasso(X: FloatArray, y: FloatArray, level: float) -> tuple[FloatArray, float]:
+    """Return the lasso whose penalty is `level` times its own noise estimate, and that estimate."""
+    X = np.asfortranarray(X)
+    noise = start = math.sqrt(y @ y / len(y))
+    for _ in range(50):
+        coefficients = lasso(X, y, level * noise)
+        previous, noise = noise, math.sqrt(np.mean((y - X @ coefficients) ** 2))
+        if noise >= 0.99 * previous or noise < 1e-4 * start:
+            break
+    return coefficients, noise
