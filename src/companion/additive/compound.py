@@ -39,7 +39,7 @@ class _Terms:
         exponents = tilt * self.values
         if exponents.max() < 1:
             growth = math.log1p(self.weights @ _expm1_less_x(exponents))
-            self.mean = self.weights @ (self.values * np.expm1(exponents)) / math.exp(growth)
+            self.mean = float(self.weights @ (self.values * np.expm1(exponents))) / math.exp(growth)
             column = math.log1p(math.exp(self.log_pass) * math.expm1(growth))
         else:
             growth = special.logsumexp(logs + exponents)
@@ -54,7 +54,7 @@ class _Terms:
         t = step * np.arange(size)
         if t[-1] * np.abs(self.values).max() < 1e-4:
             second, third = (self.weights @ self.values**k for k in (2, 3))
-            return 1j * t * (self.mean - t**2 * third / 6) - t**2 * second / 2
+            return np.asarray(1j * t * (self.mean - t**2 * third / 6) - t**2 * second / 2, complex)
         drift = self.mean - self.weights @ self.values
         return transform_less_one(step * self.values, self.weights, size) + 1j * t * drift
 
@@ -119,18 +119,21 @@ class Compound:
             groups = [_Terms(part, centre, tilt, self._step * size) for part in parts]
             changes = [g.transform_less_one(self._step, size) for g in groups]
             transform = _several(groups, changes)
-            self._mass = min(1.0, sum(g.expected for g in groups))
+            mass = min(1.0, sum(g.expected for g in groups))
             # With phases removed the transform can only be larger, and cannot revive later.
             with np.errstate(divide="ignore"):
                 moduli = [np.expm1(special.log1p(z[size * 3 // 4 :]).real) + 0j for z in changes]
             envelope = _several(groups, moduli)
-            excess = np.abs(envelope).max() / (_RESIDUE * max(self._mass, 1e-300))
+            excess = np.abs(envelope).max() / (_RESIDUE * max(mass, 1e-300))
             if excess <= 1:
                 break
             if size == _MOST_TERMS:
                 raise ValueError("the law mixes scales too far apart to be computed to 1e-5")
             # The transform falls at least as the square of the frequency.
             size = min(int(size * min(max(1.1 * math.sqrt(excess), 1.5), 12)), _MOST_TERMS)
+        # The terms' rounding errors add up like a random walk, until the series form takes over.
+        walk = min(math.sqrt(sum(g.expected for g in groups)), 1e8)
+        self._noise = 1e-15 * mass * (10 + walk)
         k = np.arange(size)
         # A smooth cut keeps the error at the density's kinks from ringing into the tails.
         self._coefficients = transform * np.exp(-36 * (k / size) ** 16)
@@ -150,4 +153,4 @@ class Compound:
         )
         scale = self._log_mgf - self._tilt * x
         with np.errstate(divide="ignore"):
-            return scale + np.log(np.maximum(tail, 0)), scale + np.log(1e-14 * self._mass)
+            return scale + np.log(np.maximum(tail, 0)), scale + np.log(self._noise)

@@ -167,6 +167,8 @@ def detection_radius(
             sure = 4 * (abs(cutoff) + r * r) + 100 * math.sqrt(d) + 400
             if energies.max() > sure:
                 return 0.0
+            if energies.max() > 1e12:
+                raise ValueError("n must be at most 1e12 for a thresholded test with s this large")
             return thresholded_law(p=p, d=d, r=r, energies=energies, counts=counts).cdf(cutoff)
 
     total = hardest_total([missed], s, allowed=miss, guess=guess, most=n)

@@ -129,11 +129,11 @@ class ThresholdedLaw:
                 self._threshold, d
             )
             if x < 45 * math.sqrt(variance):  # all but normal
-                return x / variance, -(x**2) / (2 * variance)
+                return float(x / variance), float(-(x**2) / (2 * variance))
 
         def bound(log_scale: float) -> float:
             tilt = -math.expm1(-log_scale) / 2
-            log_tail = chi2.log_sf(self._threshold * math.exp(-log_scale), d)
+            log_tail = float(chi2.log_sf(self._threshold * math.exp(-log_scale), d))
             log_odds = log_tail + d / 2 * log_scale - tilt * self._centre - null.log_miss
             log_rate = math.log(p) + log_odds
             if log_rate < -1:

@@ -1,4 +1,4 @@
-"""Detection limits with their constants: a radius that no test beats, and one that a test attains."""
+"""Detection limits with constants: a radius that no test beats, and one that a test attains."""
 
 import math
 from dataclasses import dataclass, field

@@ -19,7 +19,7 @@ def sample_model(theta: ArrayLike, *, n: float, rng: Any = None) -> FloatArray:
 
 
 def in_parameter_space(theta: ArrayLike, spectrum: Any, *, s: int) -> bool:
-    """Whether `theta`, of shape (coefficients, p), has at most `s` columns, all in the ellipsoid."""
+    """Whether `theta`, of shape (coefficients, p), lies in the parameter space (6)."""
     theta = finite_array("theta", theta, ndim=2)
     mu = as_spectrum(spectrum).eigenvalues(np.arange(1, len(theta) + 1))[:, None]
     with np.errstate(divide="ignore", over="ignore"):

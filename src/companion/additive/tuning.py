@@ -75,7 +75,7 @@ def candidates(
     if s * s > 400 * p:  # the sum is then all but optimal
         return
 
-    sizes = np.unique(np.round(np.geomspace(1, np.clip(p / 4, 1, 1e10), 60)))
+    sizes = np.unique(np.geomspace(1, np.clip(p / 4, 1, 1e10), 60).round()).astype(np.float64)
     needed, level = (a.ravel() for a in np.meshgrid(sizes, risk * np.linspace(0.15, 0.65, 6)))
     guard_level = np.where(needed > 1, _GUARD_SHARE * risk, 0)
     z = -special.ndtri(level)
@@ -93,7 +93,7 @@ def candidates(
         rows.append((np.nan_to_num(norm, nan=np.inf), excess))
     for family in (needed == 1, needed > 1):
         table = np.array([np.where(family, norm, np.inf) for norm, _ in rows])
-        which, best = np.unravel_index(table.argmin(), table.shape)
+        which, best = divmod(int(table.argmin()), len(needed))
         if np.isfinite(table[which, best]):
             taper, excess = tapers[which], rows[which][1]
             cutoff = WeightedTest(p, taper.counts, taper.weights).null_quantile(null[best])

@@ -72,7 +72,7 @@ class WeightedTest:
         df = columns * self.counts
         scale, z = math.sqrt(2 * df @ self.weights**2), -special.ndtri(chance)
         # The search is over positive numbers, so it measures from below any useful excess.
-        start = -min(df @ self.weights, 10 * scale)
+        start = -min(float(df @ self.weights), 10 * scale)
 
         def margin(gap: float) -> float:
             return (

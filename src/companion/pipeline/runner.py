@@ -28,7 +28,11 @@ _METADATA = {
 
 
 class NotebookError(RuntimeError):
-    """A cell of the notebook raised."""
+    """A cell raised. `notebook` holds the outputs up to that cell."""
+
+    def __init__(self, message: str, notebook: Notebook) -> None:
+        super().__init__(message)
+        self.notebook = notebook
 
 
 def read(path: Path) -> Notebook:
@@ -60,42 +64,49 @@ def serialise(notebook: Notebook) -> bytes:
     return (nbformat.writes(notebook) + "\n").encode()
 
 
-def execute(path: Path, parameters: dict[str, Any]) -> Notebook:
-    """Run a notebook from the current folder, in a kernel of this Python."""
+def execute(path: Path, parameters: dict[str, Any], tables: Path = Path("build")) -> Notebook:
+    """Run a notebook from the current folder, in a kernel of this Python.
+
+    Any result table that it writes goes into `tables`.
+    """
+    import nbformat
     import papermill
     from jupyter_client.kernelspec import KernelSpecManager
     from jupyter_client.manager import AsyncKernelManager
 
     logging.getLogger("papermill").setLevel(logging.ERROR)
-    with tempfile.TemporaryDirectory() as sockets:
+    environment = os.environ | KERNEL_ENVIRONMENT | {"COMPANION_TABLES": str(tables.resolve())}
+    with tempfile.TemporaryDirectory() as scratch:
 
         class Kernel(AsyncKernelManager):
             """Ignores installed kernels, and uses socket files so that none races for a port."""
 
             def __init__(self, **options: Any) -> None:
                 if os.name == "posix":
-                    options.update(transport="ipc", ip=f"{sockets}/kernel")
+                    options.update(transport="ipc", ip=f"{scratch}/kernel")
                 super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
-            async def start_kernel(self, **options: Any) -> None:
-                await super().start_kernel(env=os.environ | KERNEL_ENVIRONMENT, **options)
+            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+                await super().start_kernel(env=environment, **options)
 
         try:
             return papermill.execute_notebook(
                 # papermill reads braces in a path as placeholders.
                 str(path.resolve()).replace("{", "{{").replace("}", "}}"),
-                None,
+                f"{scratch}/output.ipynb",
                 parameters,
                 kernel_name="python3",
                 progress_bar=False,
                 request_save_on_cell_execute=False,
                 kernel_manager_class=Kernel,
                 coalesce_streams=True,
+                # The kernel would log the interrupt that shuts it down as an error.
+                extra_arguments=["--log-level=CRITICAL"],
+                shutdown_kernel="immediate",
             )
         except papermill.PapermillExecutionError as error:
-            raise NotebookError(
-                f"cell {error.exec_count}: {error.ename}: {error.evalue}"
-            ) from error
+            message = f"cell {error.exec_count}: {error.ename}: {error.evalue}"
+            raise NotebookError(message, nbformat.read(f"{scratch}/output.ipynb", 4)) from error
 
 
 def export(notebook: Notebook, stem: str, folder: Path) -> None:

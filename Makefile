@@ -1,0 +1,81 @@
+PYTHON ?= python3
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+# An active environment made from environment.yml is used as it is.
+CONDA_READY := $(if $(CONDA_PREFIX),$(wildcard $(CONDA_PREFIX)/lib/python3*/site-packages/minimax_companion-*))
+PY := $(if $(CONDA_READY),"$(CONDA_PREFIX)/bin/python",.venv/bin/python)
+ENV := $(if $(CONDA_READY),,.venv/installed)
+export PYTHONPATH := $(CURDIR)/src
+
+NOTEBOOKS := $(sort $(wildcard notebooks/*/*.ipynb))
+BUILT := $(NOTEBOOKS:%=build/%)
+PACKAGE := $(shell find src -name '*.py')
+
+# These reach the runner through the environment, so that neither make nor the shell reads them.
+override NOTEBOOK := $(value NOTEBOOK)
+override PARAMS := $(value PARAMS)
+export NOTEBOOK PARAMS
+
+.DELETE_ON_ERROR:
+.SUFFIXES:
+.PHONY: help env figures built notebooks run lab lint test book bench seeds mutants lock clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' Makefile
+
+env: $(ENV) ## Build .venv from the lock file; the other targets do so when needed
+
+.venv/installed: requirements.lock pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --requirement requirements.lock
+	.venv/bin/python -m pip install --quiet --no-deps --editable .
+	@touch $@
+
+figures: $(ENV) ## Run each notebook that is out of date, check its claims and write figures/
+	@$(MAKE) --no-print-directory --jobs=$(JOBS) built
+	@$(PY) -m companion.pipeline gallery
+
+built: $(BUILT)
+	@:
+
+build/notebooks/%.ipynb: notebooks/%.ipynb $(PACKAGE) requirements.lock
+	@$(PY) -m companion.pipeline build $<
+
+-include $(wildcard $(BUILT:.ipynb=.mk))
+
+notebooks: figures ## Refresh the outputs stored in the notebooks
+	@$(PY) -m companion.pipeline store $(NOTEBOOKS)
+
+run: $(ENV) ## Run one notebook into build/run: make run NOTEBOOK=path PARAMS="p=1e6 s=[1,10]"
+	@test -n "$$NOTEBOOK" || { echo 'Name a notebook: make run NOTEBOOK=path PARAMS="name=value"' >&2; exit 2; }
+	@$(PY) -m companion.pipeline run -- "$$NOTEBOOK" "$$PARAMS"
+
+lab: $(ENV) ## Open the notebooks in JupyterLab
+	$(PY) -m jupyterlab notebooks/index.ipynb --ServerApp.root_dir=.
+
+lint: $(ENV) ## Run ruff and mypy
+	$(PY) -m ruff check .
+	$(PY) -m ruff format --check .
+	$(PY) -m mypy
+
+test: lint ## Run ruff, mypy, pytest, and strict nbval on every notebook
+	$(PY) -m pytest -q -n $(JOBS) --dist loadscope --nbval --nbval-current-env --doctest-modules tests src notebooks
+
+book: $(ENV) ## Build the static site in build/book from the stored notebooks
+	$(PY) tools/book.py
+
+bench: $(ENV) ## Time every public function beside its peer or floor
+	$(PY) benchmarks/run.py
+
+seeds: $(ENV) ## Rerun every Monte Carlo notebook under ten other seeds
+	$(PY) tools/seeds.py --jobs $(JOBS)
+
+mutants: $(ENV) ## Plant mistakes in a copy of the package and report the claims that catch them
+	$(PY) tools/mutants.py --jobs $(JOBS)
+
+lock: ## Pin requirements.lock again from pyproject.toml; needs uv
+	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-annotate --no-header pyproject.toml --output-file requirements.lock
+
+clean: ## Remove build/
+	rm -rf build
