@@ -1,0 +1,130 @@
+"""Saddle points of the elementary symmetric polynomials, and the model sizes that matter.
+
+With Bayes factors R and a tilt t, let p = expit(t + log R). Then e_k(R) e^(tk) / prod(1 + e^t R)
+is the chance that independent coins with these probabilities show k heads. It is at most one,
+which bounds e_k for every k at once, and it is not small when k is near its mean.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from companion.numerics.validation import FloatArray
+from companion.posterior.compression import Nodes
+
+IndexArray = NDArray[np.intp]
+
+
+class Saddles(NamedTuple):
+    """Tilts ``shift - base``, the variance of the heads, and log e_k's bound at the mean."""
+
+    base: FloatArray
+    shift: FloatArray
+    variance: FloatArray
+    bound: FloatArray
+
+
+class Scan(NamedTuple):
+    """The sizes j that matter, a guess of the coins' sd at each, and a likely dimension."""
+
+    sizes: IndexArray
+    spread: FloatArray
+    mode: int
+
+
+def reach(n: int) -> float:
+    """Return the distance from a tilt's base beyond which n coins are all certain."""
+    return 40 + 2 * math.log(2 * n)
+
+
+def softplus(u: FloatArray) -> FloatArray:
+    """Return log(1 + e^u)."""
+    return np.maximum(u, 0) + np.log1p(np.exp(-np.abs(u)))
+
+
+def saddles(nodes: Nodes, sizes: IndexArray) -> Saddles:
+    """Find for each size j the tilt under which the mean number of heads is j + 1/2."""
+    mean = sizes.astype(float) + 0.5
+    base = nodes.anchor[nodes.at_rank(mean)]
+    start, stop = nodes.near(base, reach(nodes.n))
+    width = (stop - start).max()
+    index = np.minimum(start, nodes.anchor.size - width)[:, None] + np.arange(width)
+    top = nodes.top_weight(mean[:, None], index)
+    rest = nodes.weight[index] - top
+    odds = np.exp(np.clip(nodes.anchor[index] - base[:, None] + nodes.offset[index], -300, 300))
+    shift = np.zeros(sizes.size)
+    # The mean is right when the tails expected among the top j + 1/2 coins equal the heads
+    # expected among the rest. The log of their ratio has a slope between 0.4 and 2.
+    for _ in range(100):
+        tilted = odds * np.exp(shift)[:, None]
+        q = 1 / (1 + tilted)
+        p = tilted * q
+        pq = p * q
+        tails, heads = np.vecdot(top, q), np.vecdot(rest, p)
+        top_variance, rest_variance = np.vecdot(top, pq), np.vecdot(rest, pq)
+        variance = top_variance + rest_variance
+        if ((heads - tails) ** 2 < 0.01 * variance).all():
+            excess = np.vecdot(top, np.log1p(1 / tilted)) + np.vecdot(rest, np.log1p(tilted))
+            return Saddles(base, shift, variance, nodes.top_sum(mean) + excess)
+        slope = top_variance / tails + rest_variance / heads
+        shift -= np.log(heads / tails) / np.maximum(slope, 0.9)
+    raise FloatingPointError("the search for a saddle point did not converge")
+
+
+def scan(nodes: Nodes, log_weight: FloatArray) -> Scan:
+    """Find the sizes j of the rest of the model that matter to some coordinate's log odds.
+
+    The odds of coordinate i are R_i sum_j w_(j+1) e_j' / sum_j w_j e_j', where e' leaves out i and
+    lies within a factor of two of min(e_j, e_(j+1) / R_i). So j is dropped once its terms in e_j
+    and in e_(j+1) are both negligible beside those of one other size. As log e_j is concave,
+    chords between saddle points bound it below and tangents above. Saddle points are added where
+    the two differ.
+    """
+    n = nodes.n
+    margin = 33 + 1.5 * math.log(n)
+    sizes = np.arange(n)
+    weights = log_weight[:-1], log_weight[1:]
+    ends = n ** np.linspace(0, 1, 9)
+    new = np.unique(np.concatenate([ends - 1, n - ends[:4], np.linspace(0, n - 1, 6)]).astype(int))
+    table = np.empty((4, 0))
+    batch = 12
+    while new.size:
+        found = [saddles(nodes, part) for part in np.array_split(new, 1 + new.size // 64)]
+        base, shift, variance, bound = np.concatenate(found, axis=1)
+        table = np.concatenate([table, [new, base - shift, variance, bound]], axis=1)
+        table = table[:, np.argsort(table[0])]
+        knots, slope, variance, bound = table
+        rounding = 1e-14 * (np.abs(bound) + np.abs(slope))
+        where = sizes.astype(float)
+        lower = [np.interp(where, knots, bound + side * slope - rounding) for side in (-0.5, 0.5)]
+        corners, heights = np.repeat(knots, 2)[:-1], np.repeat(2 * rounding, 2)[:-1]
+        corners[1::2] += np.diff(knots) / 2
+        heights[1::2] += np.abs(np.diff(slope)) * np.diff(knots) / 2 + 2 * rounding[1:]
+        gap = np.interp(where, corners, heights)
+        del where
+        keep = np.flatnonzero(
+            _matters(weights[0], lower, gap, margin) | _matters(weights[1], lower, gap, margin)
+        )
+        sizes, weights = sizes[keep], (weights[0][keep], weights[1][keep])
+        loose = np.setdiff1d(sizes[gap[keep] > 15], knots.astype(int), assume_unique=True)
+        new = loose[np.linspace(0, loose.size - 1, min(batch, loose.size)).astype(int)]
+        batch *= 2
+    mass = np.array([weights[0] + lower[0][keep], weights[1] + lower[1][keep]])
+    included, best = divmod(int(mass.argmax()), sizes.size)
+    return Scan(sizes, np.sqrt(np.interp(sizes, knots, variance)), int(sizes[best]) + included)
+
+
+def _matters(
+    log_weight: FloatArray, lower: list[FloatArray], gap: FloatArray, margin: float
+) -> NDArray[np.bool_]:
+    """Mark the sizes that neither of the two leading sizes outweighs in both terms."""
+    first, second = log_weight + lower[0], log_weight + lower[1]
+    leaders = [(first[j] - margin, second[j] - margin) for j in (first.argmax(), second.argmax())]
+    first += gap
+    second += gap
+    keep = log_weight > -np.inf
+    for first_floor, second_floor in leaders:
+        keep &= (first >= first_floor) | (second >= second_floor)
+    return keep

@@ -1,0 +1,121 @@
+"""The law of one nonzero mean against mpmath's quadrature, and closed forms against quadrature."""
+
+import mpmath as mp
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from companion.posterior import Binomial, sparse_posterior
+
+SLABS = {
+    "laplace": (stats.laplace(scale=2), lambda t: -abs(t) / 2 - mp.log(4), [0]),
+    "shifted laplace": (stats.laplace(-1, 0.5), lambda t: -2 * abs(t + 1), [-1]),
+    "narrow laplace": (stats.laplace(0, 1e-5), lambda t: mp.log(5e4) - 1e5 * abs(t), [0]),
+    "normal": (stats.norm(1, 3), lambda t: -((t - 1) ** 2) / 18 - mp.log(18 * mp.pi) / 2, []),
+    "cauchy": (stats.cauchy(0.5, 1), lambda t: -mp.log(mp.pi * (1 + (t - 0.5) ** 2)), [0.5]),
+    "t": (stats.t(3), lambda t: mp.log(6 * mp.sqrt(3) / mp.pi / (3 + t * t) ** 2), [0]),
+    "uniform": (stats.uniform(-2, 5), lambda t: -mp.log(5), []),
+    "pole": (stats.gamma(0.5), lambda t: -t - mp.log(mp.pi * t) / 2, []),
+    "quartic": (stats.gennorm(4), lambda t: mp.log(2 / mp.gamma(0.25)) - t**4, [0]),
+    "stretched": (
+        stats.gennorm(1.5),
+        lambda t: mp.log(0.75 / mp.gamma(mp.mpf(2) / 3)) - abs(t) ** 1.5,
+        [0],
+    ),
+}
+
+
+def nonzero(x, sigma, slab):
+    """The posterior when every mean is known to be nonzero."""
+    n = np.size(x)
+    return sparse_posterior(x, sigma=sigma, slab=slab, dimension_prior=stats.randint(n, n + 1))
+
+
+@pytest.mark.parametrize("x", [-0.7, 41.0, 1e6])
+@pytest.mark.parametrize("name", SLABS)
+def test_conditional_law_matches_mpmath(name, x):
+    slab, log_density, kinks = SLABS[name]
+    posterior = nonzero([x], 1, slab)
+    (low,), (high,) = posterior.interval(0.9)
+    # The answer only places the breakpoints: were it misplaced, the moments would disagree.
+    centre, sd = posterior.mean[0], posterior.sd[0]
+    start, stop = np.clip(centre + sd * np.array([-60, 60]), *slab.support())
+    cuts = [*(centre + sd * np.array([-8, 8])), *kinks, 0, low, high]
+    cuts = sorted({start, stop, *(cut for cut in cuts if start < cut < stop)})
+    with mp.workdps(28):
+        peak = log_density(mp.mpf(centre)) - (x - mp.mpf(centre)) ** 2 / 2
+        cache = {}
+
+        def integral(power, end=np.inf):
+            def f(t):
+                if t not in cache:
+                    cache[t] = mp.exp(log_density(t) - (x - t) ** 2 / 2 - peak) / sd
+                return cache[t] * ((t - centre) / sd) ** power
+
+            points = [cut for cut in cuts if cut <= end]
+            return mp.quad(f, points, maxdegree=5) if len(points) > 1 else 0
+
+        total = integral(0)
+        evidence = float(mp.log(total * sd) + peak - mp.log(2 * mp.pi) / 2)
+        first, second = float(integral(1) / total), float(integral(2) / total)
+        below = [float(integral(0, end) / total) for end in (low, high, 0)]
+    assert_allclose(posterior.log_evidence, evidence, atol=1e-10, rtol=1e-14)
+    assert abs(first * sd) < 2e-9
+    assert_allclose(second, 1, rtol=1e-7)
+    assert_allclose(below[:2], [0.05, 0.95], atol=2e-9)
+    assert_allclose(posterior.lfsr, min(below[2], 1 - below[2]), atol=1e-10)
+
+
+@given(
+    st.sampled_from(["normal", "laplace", "cauchy"]),
+    st.floats(-30, 30) | st.floats(-1e6, 1e6),
+    st.floats(-3, 2),
+    st.floats(-100, 100),
+    st.sampled_from([0, 0.3, -2]),
+)
+def test_quadrature_matches_the_closed_forms(family, z, log_scale, log_unit, loc):
+    sigma = 10**log_unit
+    loc, scale = loc * sigma, 10**log_scale * sigma
+    closed, general = {
+        "normal": (stats.norm(loc, scale), stats.gennorm(2, loc, scale * np.sqrt(2))),
+        "laplace": (stats.laplace(loc, scale), stats.gennorm(1, loc, scale)),
+        "cauchy": (stats.cauchy(loc, scale), stats.t(1, loc, scale)),
+    }[family]
+    one, other = (sparse_posterior([z * sigma], sigma=sigma, slab=s) for s in (closed, general))
+    assert_allclose(one.log_odds, other.log_odds, atol=1e-9, rtol=1e-9)
+    assert_allclose(one.lfsr, other.lfsr, atol=1e-9)
+    for name in ("mean", "sd", "median"):
+        assert_allclose(getattr(one, name) / sigma, getattr(other, name) / sigma, 0, 1e-8)
+
+
+@pytest.mark.parametrize("spread", [0, 0.5])
+def test_interpolation_over_many_coordinates_matches_the_closed_form(spread):
+    rng = np.random.default_rng(0)
+    n = 20_000
+    sigma = np.exp(spread * rng.uniform(-1, 1, n))
+    x = sigma * rng.normal(size=n) * np.where(np.arange(n) < 100 / (spread + 0.01), 4, 1)
+    x[:2] = 1e6, -300
+    one, other = (
+        sparse_posterior(x, sigma=sigma, slab=slab, dimension_prior=Binomial(n, 0.1))
+        for slab in (stats.norm(0, 3), stats.gennorm(2, 0, 3 * np.sqrt(2)))
+    )
+    for name in ("inclusion", "mean", "sd", "lfsr", "median"):
+        assert_allclose(getattr(one, name), getattr(other, name), atol=1e-9, rtol=1e-14)
+    assert_allclose(one.log_evidence, other.log_evidence, rtol=1e-13)
+
+
+def test_a_pole_away_from_zero():
+    # The arcsine law is that of cos(angle) for a uniform angle.
+    theta = 1 + np.cos(np.pi * (np.arange(200) + 0.5) / 200)
+    likelihood = stats.norm.pdf(2.5 - theta)
+    posterior = nonzero([2.5], 1, stats.arcsine(0, 2))
+    assert_allclose(posterior.mean, likelihood @ theta / likelihood.sum(), atol=1e-9, rtol=0)
+    assert_allclose(posterior.log_evidence, np.log(likelihood.mean()), atol=1e-9)
+
+
+def test_a_density_that_underflows_is_refused():
+    with pytest.raises(ValueError, match="cannot be integrated at x = 5000"):
+        sparse_posterior([5000.0], sigma=1, slab=stats.hypsecant())
