@@ -129,7 +129,7 @@ def oracle_length(design: Design, X: np.ndarray, y: np.ndarray) -> float:
 def row(design: Design, runs: int) -> str:
     theta, records = design.theta, []
     size = f"{design.n} × {theta.p - 1}"
-    rng = np.random.default_rng(zlib.crc32(f"{design.name}{size}".encode()))
+    rng = np.random.default_rng(zlib.crc32(f"{design.name}, {size}".encode()))
     for _ in range(runs):
         X, y = design.draw(rng)
         default = coefficient_interval(X, y, 0)

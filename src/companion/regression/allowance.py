@@ -1,7 +1,7 @@
 """The allowance for bias from columns that predict the target but were not found."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import optimize, special
@@ -29,8 +29,6 @@ class Allowance:
 
     Attributes
     ----------
-    selection : float
-        The effect of choosing the controls from the same data.
     per_column : float
         The bias that a lone missed column can cause.
     inflation : float
@@ -41,7 +39,6 @@ class Allowance:
         The sparsity to assume if the user gives none.
     """
 
-    selection: float = 0
     per_column: float = 0
     inflation: float = 1
     found: int = 0
@@ -50,10 +47,10 @@ class Allowance:
     def bias(self, sparsity: int) -> float:
         """Return the allowance."""
         if sparsity == 0:
-            return self.selection
+            return 0.0
         # A column that was found may stand in for a true one, so at least one is held missed.
         further = max(sparsity - self.found - 1, 0)
-        return self.selection + self.per_column * (1 + self.inflation * further)
+        return self.per_column * (1 + self.inflation * further)
 
     def half_width(self, slope: Slope, sparsity: int, alpha: float) -> float:
         """Return half the length of the interval around `slope`."""
@@ -61,30 +58,32 @@ class Allowance:
 
 
 def after_selection(
-    for_z: FloatArray, for_y: FloatArray, *, n: int, log_p: float, collinearity: float
-) -> Allowance:
-    """Return the allowance, given the chosen columns' squared t statistics.
+    slope: Slope, for_z: FloatArray, for_y: FloatArray, *, n: int, log_p: float, collinearity: float
+) -> tuple[Slope, Allowance]:
+    """Return the slope with a wider error, and its allowance, given the controls' squared t.
 
     A column that was left out has |t_z t_y| < log p, so it shifts the estimate by less than
     log(p) / sqrt(n) standard errors. The other terms are judgements, set by simulation.
 
-    Each chosen column was fitted to the estimate of the moment, and holds on to some of its
-    error. That effect grows with the share of the data that the search has used up.
+    A control that does not clearly predict the target was chosen partly for its noise, and
+    uses up about log(p) of the n rows. The error is widened for that.
 
     No rule can find the sparsity (Theorem 7). When the columns that predict the target all stand
     far above the threshold, the default expects few below it. When most are faint, or none
-    shows, it expects up to 2 + 3 sqrt(n) / log(p).
+    shows, it expects several times sqrt(n) / log(p).
     """
-    used = len(for_z) * log_p / n
     strong = for_z + for_y > 4 * log_p
     clear = int(np.sum(strong & (for_z > 2 * log_p)))
-    faint = int(np.sum(~strong & (for_z > log_p)))
+    faint = int(np.sum(~strong & (for_z > for_y)))
+    used = (len(for_z) - clear) * log_p / n
+    widening = 1 + used * (1 + used) / 2
+    elbow = math.sqrt(n) / log_p  # this many missed columns cost one standard error
     doubt = (faint + 1) / (faint + clear + 1)
-    missed = max(1, round(doubt**2 * (2 + 3 * math.sqrt(n) / log_p)))
-    return Allowance(
-        selection=used * (1 + used),
-        per_column=log_p / math.sqrt(n),
+    missed = round(max(1, elbow / 2, doubt**2 * (3 + 4 * elbow)))
+    allowance = Allowance(
+        per_column=1 / (elbow * widening),
         inflation=1 / (1 - min(collinearity, 0.64)),
         found=clear,
         default=clear + missed,
     )
+    return replace(slope, error=slope.error * widening), allowance

@@ -75,6 +75,19 @@ class Columns:
             del self._correlations[next(iter(self._correlations))]
         return found
 
+    def exclusive_with(self, j: int) -> Iterator[list[int]]:
+        """For each value of a two-valued column j, yield the columns that are constant there.
+
+        If j is a dummy, one of these lists holds the dummies for its factor's other levels.
+        """
+        values, groups = np.unique(self._table[:, j], return_inverse=True)
+        for group in range(2) if len(values) == 2 else ():
+            first, *rows = np.flatnonzero(groups == group)
+            constant = np.flatnonzero(self.varying)
+            for row in rows:
+                constant = constant[self._table[row, constant] == self._table[first, constant]]
+            yield [k for k in constant.tolist() if k != j]
+
     def combine(self, weights: FloatArray) -> FloatArray:
         """Return the sum of the centred columns, in their own units, times `weights`."""
         used = (block for block in self._blocks() if weights[block].any())

@@ -173,6 +173,7 @@ class _Problem:
             if n < _FEWEST_ROWS_TO_SELECT:
                 least = min(p + 2, _FEWEST_ROWS_TO_SELECT)
                 raise ValueError(f"X needs at least {least} rows for {p} columns, got {n}")
+            self._check_dummies(target)
             return self._select(target, sparsity)
         slope = self._everything.slope(target)
         full = self._fit(target, "least squares", slope, Allowance(default=p - 1), None, [])
@@ -184,16 +185,29 @@ class _Problem:
             key=lambda fit: fit.allowance.half_width(fit.slope, fit.sparsity, alpha),
         )
 
+    def _check_dummies(self, target: int) -> None:
+        """Refuse one of a full set of dummies. Each predicts it too weakly for the search."""
+        for others in self.columns.exclusive_with(target):
+            if 0 < len(others) <= self.columns.n // 2:
+                Regression(self.columns, [*others, target], self._y).slope(target)
+
     def _select(self, target: int, sparsity: int | None) -> ColumnFit:
-        controls, collinearity = self._search.controls(target)
+        controls, strict, collinearity = self._search.controls(target)
         regression = Regression(self.columns, [*controls, target], self._y)
-        allowance = after_selection(
+        slope = regression.slope(target)
+        if len(strict) < len(controls):
+            # A column that barely passed is as likely noise as signal. Averaging the fits with
+            # and without such columns is steadier than either.
+            other = Regression(self.columns, [*strict, target], self._y).slope(target)
+            estimate, error = (slope.estimate + other.estimate) / 2, (slope.error + other.error) / 2
+            slope = Slope(estimate, error, slope.df)
+        slope, allowance = after_selection(
+            slope,
             *regression.squared_t(target),
             n=self.columns.n,
             log_p=self._search.log_p,
             collinearity=collinearity,
         )
-        slope = regression.slope(target)
         return self._fit(target, "selection", slope, allowance, sparsity, controls)
 
     def fit_with_precision(self, target: int, row: FloatArray) -> ColumnFit:

@@ -7,6 +7,8 @@ t_z^2 + t_y^2. For a useless column this is chi-square with two degrees of freed
 of p useless columns passes 2 log p, and a column that fails has |t_z t_y| below log p.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import linalg
 
@@ -15,7 +17,9 @@ from companion.regression.columns import Columns
 
 # Steps taken past the best model so far. Correlated columns of opposite signs hide each other,
 # and show their worth only once several are in.
-_PATIENCE = 12
+_PATIENCE = 16
+# The stricter of the two models asks this much more of a column's score.
+_MARGIN = 3
 # Squared lengths are found by subtraction, so smaller ones than this are rounding error.
 _SPANNED = 1e-12
 
@@ -28,18 +32,20 @@ class Search:
         self.log_p = float(np.log(max(columns.varying.sum(), 3)))
         self._y_products = columns.products(y)
 
-    def controls(self, target: int) -> tuple[list[int], float]:
-        """Return the columns chosen, and how collinear the best of those left out are.
+    def controls(self, target: int) -> tuple[list[int], list[int], float]:
+        """Return the columns chosen, a stricter subset, and how collinear those left out are.
 
         Columns enter greedily, and then leave one at a time until each scores above 2 log p.
-        The second value is the typical squared partial correlation between a column on the
-        border of being chosen and its closest neighbour.
+        The last value is the typical squared partial correlation between a column on the border
+        of being chosen and its closest neighbour.
         """
         responses = np.array([self.columns.take([target])[:, 0], self.y])
         chosen, closest, exact = self._forward(target, responses)
-        if chosen and not exact:
-            chosen = _backward(self.columns, chosen, responses, 2 * self.log_p)
-        return chosen, float(np.median(closest[-_PATIENCE:])) if closest else 0.0
+        if exact or not chosen:
+            return chosen, chosen, 0.0
+        thresholds = (2 * self.log_p, 2 * self.log_p + _MARGIN)
+        loose, strict = _backward(self.columns, chosen, responses, thresholds)
+        return loose, strict, float(np.median(closest[-_PATIENCE:]))
 
     def _forward(self, target: int, responses: FloatArray) -> tuple[list[int], list[float], bool]:
         """Return the columns entered, their collinearities, and whether a fit is exact."""
@@ -99,27 +105,26 @@ class Search:
 
 
 def _backward(
-    columns: Columns, chosen: list[int], responses: FloatArray, threshold: float
-) -> list[int]:
-    """Drop the weakest of the `chosen` columns for as long as it scores below `threshold`."""
+    columns: Columns, chosen: list[int], responses: FloatArray, thresholds: tuple[float, ...]
+) -> Iterator[list[int]]:
+    """Drop the weakest of the `chosen` until all pass, for each of the rising `thresholds`."""
     k = len(chosen)
     triangle = linalg.qr(np.column_stack([columns.take(chosen), responses.T]), mode="raw")[1]
     inverse = linalg.solve_triangular(triangle[:k, :k], np.eye(k), check_finite=False)
     # In these coordinates the two residuals start orthonormal, however close y is to Z.
-    coefficients = inverse @ triangle[:k, k:] @ np.linalg.inv(triangle[k:, k:])
+    slopes = inverse @ triangle[:k, k:] @ np.linalg.inv(triangle[k:, k:])
     scatter = np.eye(2)
     kept = list(chosen)
-    while kept:
-        variances = np.einsum("ij,ij->i", inverse, inverse)
-        loss = (
-            np.einsum("ij,ij->i", coefficients @ np.linalg.inv(scatter), coefficients) / variances
-        )
-        j = int(np.argmin(loss))
-        if (columns.n - len(kept) - 2) * np.log1p(loss[j]) > threshold:
-            break
-        scatter += np.outer(coefficients[j], coefficients[j]) / variances[j]
-        weights = inverse @ inverse[j] / variances[j]
-        coefficients = np.delete(coefficients - np.outer(weights, coefficients[j]), j, axis=0)
-        inverse = np.delete(inverse - np.outer(weights, inverse[j]), j, axis=0)
-        del kept[j]
-    return kept
+    for threshold in thresholds:
+        while kept:
+            variances = np.einsum("ij,ij->i", inverse, inverse)
+            loss = np.einsum("ij,ij->i", slopes @ np.linalg.inv(scatter), slopes) / variances
+            j = int(np.argmin(loss))
+            if (columns.n - len(kept) - 2) * np.log1p(loss[j]) > threshold:
+                break
+            scatter += np.outer(slopes[j], slopes[j]) / variances[j]
+            weights = inverse @ inverse[j] / variances[j]
+            slopes = np.delete(slopes - np.outer(weights, slopes[j]), j, axis=0)
+            inverse = np.delete(inverse - np.outer(weights, inverse[j]), j, axis=0)
+            del kept[j]
+        yield list(kept)
