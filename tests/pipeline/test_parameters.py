@@ -2,7 +2,15 @@ import pytest
 
 from companion.pipeline.parameters import parse
 
-VALID = {"p": 100, "n": 1e3, "s": [1, 2], "data": "", "flag": False, "cases": [(1, 2.0)]}
+VALID = {
+    "p": 100,
+    "n": 1e3,
+    "s": [1, 2],
+    "data": "",
+    "flag": False,
+    "names": [],
+    "cases": [(1, 2.0)],
+}
 
 
 @pytest.mark.parametrize(
@@ -14,6 +22,8 @@ VALID = {"p": 100, "n": 1e3, "s": [1, 2], "data": "", "flag": False, "cases": [(
         ("s=7 flag=true", {"s": [7], "flag": True}),
         ("data=my file.csv p=3", {"data": "my file.csv", "p": 3}),
         ("data='a b=c.csv'", {"data": "a b=c.csv"}),
+        ("names=age,body mass p=2", {"names": ["age", "body mass"], "p": 2}),
+        ("names=['a,b']", {"names": ["a,b"]}),
         ("data=2020", {"data": "2020"}),
         ("data=$(HOME)`x`;", {"data": "$(HOME)`x`;"}),
         ("cases=[(3, 4), [5, 6]]", {"cases": [[3, 4.0], [5, 6.0]]}),

@@ -9,15 +9,9 @@ if TYPE_CHECKING:
 _DPI = 110
 
 
-def subplots(
-    rows: int = 1, columns: int = 1, *, figsize: tuple[float, float] | None = None, **options: Any
-) -> tuple["Figure", Any]:
-    """Like ``matplotlib.pyplot.subplots``, after switching to the companion's seaborn theme.
-
-    The colours "C0" to "C9" are seaborn's colour-blind-safe palette.
-    """
+def use_theme() -> None:
+    """Switch to the companion's seaborn theme, whose colours are safe for colour-blind readers."""
     import seaborn
-    from matplotlib.figure import Figure
 
     style = {
         "font.family": "DejaVu Sans",
@@ -28,6 +22,15 @@ def subplots(
         "lines.linewidth": 1.5,
     }
     seaborn.set_theme("paper", "whitegrid", "colorblind", rc=style)
+
+
+def subplots(
+    rows: int = 1, columns: int = 1, *, figsize: tuple[float, float] | None = None, **options: Any
+) -> tuple["Figure", Any]:
+    """Like ``matplotlib.pyplot.subplots``, in the companion's theme and sizes."""
+    from matplotlib.figure import Figure
+
+    use_theme()
     size = figsize or (min(3.6 * columns + 1.6, 10.4), 3.0 * rows + 0.4)
     figure = Figure(figsize=size, layout="constrained")
     return figure, figure.subplots(rows, columns, **options)

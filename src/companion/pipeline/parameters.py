@@ -48,6 +48,10 @@ def _like(default: Any, value: Any) -> Any:
 def _read(default: Any, text: str) -> Any:
     if isinstance(default, str):
         return text[1:-1] if re.fullmatch(r"""(["']).*\1""", text) else text
+    names = isinstance(default, list) and all(isinstance(x, str) for x in default)
+    if names and not text.startswith(("['", '["')):
+        text = _read("", text).removeprefix("[").removesuffix("]")
+        return [name.strip() for name in text.split(",") if name.strip()]
     if isinstance(default, list) and not text.startswith("["):
         text = f"[{text}]"
     if isinstance(default, bool):
