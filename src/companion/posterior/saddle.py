@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from companion.numerics.validation import FloatArray
+from companion.posterior.blocks import BLOCK, blocks
 from companion.posterior.compression import Nodes
 
 IndexArray = NDArray[np.intp]
@@ -83,37 +84,55 @@ def scan(nodes: Nodes, log_weight: FloatArray) -> Scan:
     the two differ.
     """
     n = nodes.n
-    margin = 33 + 1.5 * math.log(n)
     sizes = np.arange(n)
-    weights = log_weight[:-1], log_weight[1:]
     ends = n ** np.linspace(0, 1, 9)
     new = np.unique(np.concatenate([ends - 1, n - ends[:4], np.linspace(0, n - 1, 6)]).astype(int))
     table = np.empty((4, 0))
     batch = 12
     while new.size:
-        found = [saddles(nodes, part) for part in np.array_split(new, 1 + new.size // 64)]
+        found = [saddles(nodes, new[block]) for block in blocks(new.size, 64)]
         base, shift, variance, bound = np.concatenate(found, axis=1)
-        table = np.concatenate([table, [new, base - shift, variance, bound]], axis=1)
+        table = np.concatenate([table, [new, base - shift, bound, variance]], axis=1)
         table = table[:, np.argsort(table[0])]
-        knots, slope, variance, bound = table
-        rounding = 1e-14 * (np.abs(bound) + np.abs(slope))
-        where = sizes.astype(float)
-        lower = [np.interp(where, knots, bound + side * slope - rounding) for side in (-0.5, 0.5)]
-        corners, heights = np.repeat(knots, 2)[:-1], np.repeat(2 * rounding, 2)[:-1]
-        corners[1::2] += np.diff(knots) / 2
-        heights[1::2] += np.abs(np.diff(slope)) * np.diff(knots) / 2 + 2 * rounding[1:]
-        gap = np.interp(where, corners, heights)
-        del where
-        keep = np.flatnonzero(
-            _matters(weights[0], lower, gap, margin) | _matters(weights[1], lower, gap, margin)
-        )
-        sizes, weights = sizes[keep], (weights[0][keep], weights[1][keep])
-        loose = np.setdiff1d(sizes[gap[keep] > 15], knots.astype(int), assume_unique=True)
+        if sizes.size > BLOCK:  # Most sizes lose to a neighbour or a saddle point: save memory.
+            rivals = table[0].astype(int)
+            parts = [
+                _prune(np.append(sizes[block], rivals), log_weight, table, rivals.size)[0]
+                for block in blocks(sizes.size)
+            ]
+            sizes = np.concatenate(parts)
+        sizes, gap, mode = _prune(sizes, log_weight, table)
+        loose = np.setdiff1d(sizes[gap > 15], table[0].astype(int), assume_unique=True)
         new = loose[np.linspace(0, loose.size - 1, min(batch, loose.size)).astype(int)]
         batch *= 2
-    mass = np.array([weights[0] + lower[0][keep], weights[1] + lower[1][keep]])
-    included, best = divmod(int(mass.argmax()), sizes.size)
-    return Scan(sizes, np.sqrt(np.interp(sizes, knots, variance)), int(sizes[best]) + included)
+    return Scan(sizes, np.sqrt(np.interp(sizes, table[0], table[3])), mode)
+
+
+def _prune(
+    sizes: IndexArray, log_weight: FloatArray, table: FloatArray, rivals: int = 0
+) -> tuple[IndexArray, FloatArray, int]:
+    """Return the sizes that may matter, the gap between their bounds, and a likely dimension.
+
+    The rows of `table` begin with the saddle points' sizes, slopes and bounds. The last `rivals`
+    sizes only serve for comparison.
+    """
+    knots, slope, bound = table[:3]
+    rounding = 1e-14 * (np.abs(bound) + np.abs(slope))
+    where = sizes.astype(float)
+    lower = [np.interp(where, knots, bound + side * slope - rounding) for side in (-0.5, 0.5)]
+    # Between two saddle points, the tangents exceed the chord by less than this tent.
+    corners, heights = np.repeat(knots, 2)[:-1], np.repeat(2 * rounding, 2)[:-1]
+    corners[1::2] += np.diff(knots) / 2
+    heights[1::2] += np.abs(np.diff(slope)) * np.diff(knots) / 2 + 2 * rounding[1:]
+    gap = np.interp(where, corners, heights)
+    margin = 33 + 1.5 * math.log(log_weight.size)
+    outside, inside = log_weight.take(sizes), log_weight[1:].take(sizes)
+    keep = _matters(outside, lower, gap, margin) | _matters(inside, lower, gap, margin)
+    keep[sizes.size - rivals :] = False
+    outside += lower[0]
+    inside += lower[1]
+    mode = sizes[outside.argmax()] if outside.max() > inside.max() else sizes[inside.argmax()] + 1
+    return sizes[keep], gap[keep], int(mode)
 
 
 def _matters(
