@@ -74,6 +74,13 @@ def test_many_tiny_weights_act_as_a_constant(offset):
     np.testing.assert_allclose(found, [partial_fractions(x, [1, -2]) for x in q], atol=1e-8)
 
 
+def test_a_tail_that_ends_abruptly_matches_partial_fractions():
+    weights = np.r_[-np.linspace(0.9, 1, 16), np.linspace(0.05, 0.055, 47)]
+    q = np.linspace(-30, 15, 60)
+    expected = [partial_fractions(x, weights) for x in q]
+    np.testing.assert_allclose(weighted_chi2_logsf(q, weights, df=2), expected, atol=1e-8, rtol=0)
+
+
 def test_matches_simulation():
     rng = np.random.default_rng(0)
     weights, df, shift = np.array([2, -1, 0.3]), np.array([1, 3, 8]), np.array([4, 0.5, 0])

@@ -63,6 +63,30 @@ def test_one_observation_gives_the_two_sided_normal_p_value(method, x):
     assert run([x], method).log_pvalue == pytest.approx(expected, rel=1e-6)
 
 
+@pytest.mark.parametrize("n", [6, 40, 2000])
+@pytest.mark.parametrize("key", ["z", "-z", "-|z|", "-|x|"])
+def test_a_sorted_table_keeps_its_level(n, key):
+    rng, rejections = np.random.default_rng(4), 0
+    for _ in range(300):
+        sigma, z = rng.uniform(1, 4, n), rng.standard_normal(n)
+        order = np.argsort({"z": z, "-z": -z, "-|z|": -abs(z), "-|x|": -abs(z * sigma)}[key])
+        result = sequence_test((z * sigma)[order], sigma=sigma[order])
+        assert "looks sorted" in result.component
+        rejections += result.pvalue <= 0.05
+    assert rejections / 300 < 0.075
+
+
+def test_sorting_is_seen_through_rounding_but_not_in_a_smooth_signal():
+    rng = np.random.default_rng(5)
+    z = rng.standard_normal(5000)
+    rounded = z[np.argsort(-abs(z))] + rng.uniform(-0.05, 0.05, z.size)
+    assert "looks sorted" in sequence_test(rounded, sigma=1).component
+    with pytest.raises(ValueError, match="looks sorted"):
+        sequence_test(rounded, sigma=1, method="smooth")
+    for x in (z + np.linspace(100, 0, z.size), z / 10, 0 * z):
+        assert "looks sorted" not in sequence_test(x, sigma=1).component
+
+
 def test_higher_criticism_is_continuous_where_it_moves_to_logarithms():
     below, above = (run([x, x, 1, 0, 2, 1], "higher_criticism") for x in (30, 30 + 1e-12))
     assert below.log_pvalue == pytest.approx(above.log_pvalue, rel=1e-10)
@@ -70,7 +94,7 @@ def test_higher_criticism_is_continuous_where_it_moves_to_logarithms():
 
 @settings(max_examples=150)
 @given(
-    st.lists(st.floats(-5, 5) | st.floats(-1e25, 1e25), min_size=1, max_size=12),
+    st.lists(st.floats(-5, 5) | st.floats(-1e25, 1e25), min_size=1, max_size=9),
     st.sampled_from(EXACT + COMBINED),
     st.integers(-300, 300),
 )

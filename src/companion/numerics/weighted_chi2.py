@@ -26,9 +26,8 @@ _MAX_TOTAL = 1e18
 _NEGLIGIBLE_WEIGHT = 1e-200
 _EXTREME = 1e250
 _ANGLE = math.pi / 8  # Half of pi / 4, the bend past which a Gaussian integrand stops decaying.
-_REACH = 3.5  # Standard deviations of q that one path serves; exp(_REACH**2 / 2) cancels.
-_NODES = 64
-_BLOCK = 1 << 15
+_NODES = 48
+_BLOCK = 1 << 13
 
 
 def weighted_chi2_sf(
@@ -135,8 +134,12 @@ class _Saddle:
                 total.imag += (y / (1 + excess)) @ shift / 2
         return total
 
-    def integrate(self, q: FloatArray, bend: float) -> FloatArray | None:
-        """Return P(Q > q) / exp(K(c) - c q) for sorted q, or None if this bend does not suit."""
+    def integrate(self, q: FloatArray, bend: float, reach: float) -> FloatArray | None:
+        """Return P(Q > q) / exp(K(c) - c q), or None if this bend does not suit.
+
+        The q move away from the saddle's own. The result stops before the first at which more
+        cancels than would at `reach` standard deviations in a normal law.
+        """
         slopes = q * self.unit
         spacing = 1 / 16
         for _ in range(6):
@@ -155,6 +158,8 @@ class _Saddle:
                     for a in blocks
                 ]
             ).T
+            if (cancelled := fine[1:] < fine[0] * math.exp(-(reach**2) / 2 - 1)).any():
+                fine, coarse = fine[: cancelled.argmax() + 1], coarse[: cancelled.argmax() + 1]
             # Halving the spacing about squares the error, so `fine` is far better than this gap.
             rounding = 1e-13 * np.abs(slopes).max() / self.curvature
             if (np.abs(fine - coarse) < min(1e-6 + rounding, 1e-2) * fine).all():
@@ -175,7 +180,7 @@ class _Saddle:
             step = across * (cosh - 1) + 1j * up * sinh
             log = self.log_integrand(step) + np.log(across * sinh + 1j * up * cosh)
             height = log.real - (slopes[:, None] * step.real).min(axis=0) - math.log(up)
-            dead = height < -30
+            dead = height < -32
             end = int(dead.argmax()) + 1 if dead.any() else _NODES
             if height[:end].max() > 9:
                 return None
@@ -194,6 +199,9 @@ class _Sum:
         self.top = max(float(weights.max()), 0.0)
         self.mean = float(weights @ (df + noncentrality))
         self.variance = float(2 * weights**2 @ (df + 2 * noncentrality))
+        # One path serves this many standard deviations of q. A factor exp(reach^2 / 2) cancels at
+        # the far end, which magnifies rounding errors, and those grow with the degrees of freedom.
+        self.reach = 4.0 if df.sum() + noncentrality.sum() < 1e8 else 1.5
 
     def log_tail(self, thresholds: FloatArray, scale: float) -> FloatArray:
         """Return log P(Q > thresholds / scale), by its asymptote where floats run out."""
@@ -221,7 +229,7 @@ class _Sum:
         start = 0
         while start < q.size:
             saddle = self._saddle(bend * float(keys[start]))
-            reach = keys[start] + _REACH * saddle.curvature / saddle.unit
+            reach = keys[start] + self.reach * saddle.curvature / saddle.unit
             group = bend * keys[start : np.searchsorted(keys, reach, side="right")]
             chernoff = saddle.cumulant - saddle.point * group
             if chernoff[0] < -1e13:
@@ -231,7 +239,7 @@ class _Sum:
             else:
                 # With weights of both signs, the side on which the integrand decays is not known.
                 attempts = ((group, bend), (group, -bend), (group[:1], bend), (group[:1], -bend))
-                factors = (saddle.integrate(*attempt) for attempt in attempts)
+                factors = (saddle.integrate(*attempt, self.reach) for attempt in attempts)
                 factor = next((found for found in factors if found is not None), None)
             if factor is None:
                 raise ArithmeticError("the inversion integral of the weighted sum did not converge")

@@ -64,16 +64,38 @@ _FAMILIES: dict[str, Callable[[FloatArray], _Family]] = {
 }
 
 
-def combined_test(z: FloatArray, families: Sequence[str]) -> tuple[float, float, str]:
+def looks_sorted(x: FloatArray, z: FloatArray) -> bool:
+    """Return whether the order seems to come from the values, as in a table of results.
+
+    Either x, z or their sizes are monotone, or neighbours are too alike: whatever the means,
+    independent noise gives successive |z_i| a mean squared difference of at least 0.72.
+    """
+    sizes = np.abs(z)
+    for values in (z, sizes, x, np.abs(x)):
+        before, after = values[:-1], values[1:]
+        if (before < after).any() != (before > after).any():
+            return True
+    steps = np.diff(sizes)
+    return z.size >= 30 and steps @ steps / steps.size < min(0.1, 0.3 * float(sizes.var()))
+
+
+def combined_test(
+    z: FloatArray, families: Sequence[str], *, ordered: bool = True
+) -> tuple[float, float, str]:
     """Return the statistic, its log p-value and the strongest component.
 
     The named families share the level equally. The statistic is minus the log of the least
-    -log(1 - p) / share, so that the p-value is 1 - exp(-exp(-statistic)).
+    -log(1 - p) / share, so that the p-value is 1 - exp(-exp(-statistic)). Unless
+    `ordered`, the smooth family cannot reject. Its share then goes unused, so the level holds
+    even though `ordered` depends on the data.
     """
     squares = z * z
     if z.size == 1:  # All the families are then one test.
         families = families[:1]
-    score, component = min(_FAMILIES[name](squares).best() for name in families)
+    used = [name for name in families if ordered or name != "smooth"]
+    score, component = min(_FAMILIES[name](squares).best() for name in used)
+    if len(used) < len(families):
+        component += " (smooth tests left out: x looks sorted)"
     score = min(score + math.log(len(families)), math.log(40))  # Beyond, the p-value rounds to 1.
     log_pvalue = score if score < -40 else math.log(-math.expm1(-math.exp(score)))
     return -score, log_pvalue, component

@@ -10,7 +10,7 @@ from scipy import special
 from companion.numerics.higher_criticism import higher_criticism, higher_criticism_logsf
 from companion.numerics.tabular import check_aligned, is_series
 from companion.numerics.validation import FloatArray, finite_array
-from companion.sequence.adaptive import combined_test
+from companion.sequence.adaptive import combined_test, looks_sorted
 from companion.sequence.statistics import (
     ChiPlusTest,
     ChiPowerTest,
@@ -21,6 +21,7 @@ from companion.sequence.statistics import (
 )
 
 _MAX_SCORE = 1e30
+_SORTED_BY_CHANCE = 10  # A shorter vector of noise is often monotone.
 _COMBINED = {
     "adaptive": ("dense", "sparse", "smooth"),
     "sparse": ("sparse",),
@@ -98,8 +99,9 @@ def sequence_test(
 
     Notes
     -----
-    "adaptive" and "smooth" use the order of `x`, which must not depend on its values: do not sort
-    it. Correlated noise, or a `sigma` that is too small, is also evidence against the null.
+    The smooth tests use the order of `x`, which must not come from its values. If `x` looks
+    sorted, "adaptive" leaves them out and says so in `component`, and "smooth" refuses it.
+    Correlated noise, or a `sigma` that is too small, is also evidence against the null.
 
     Examples
     --------
@@ -113,11 +115,13 @@ def sequence_test(
         raise ValueError(f"weights apply to the methods {', '.join(_WEIGHTED)}, not {method!r}")
     if (p is None) == (method == "chi_p"):
         raise ValueError("p must be given with method 'chi_p', and with no other")
-    z = _scores(x, sigma)
+    values = finite_array("x", x, ndim=1)
+    z = _scores(values, sigma)
     _check_labels(x, sigma=sigma, weights=weights)
     component = None
     if method in _COMBINED:
-        statistic, log_pvalue, component = combined_test(z, _COMBINED[method])
+        ordered = _order_is_usable(values, z, method)
+        statistic, log_pvalue, component = combined_test(z, _COMBINED[method], ordered=ordered)
     elif method in _WEIGHTED:
         w = np.ones(1) if weights is None else _per_observation("weights", weights, z.size)
         options = {} if p is None else {"p": p}
@@ -127,6 +131,17 @@ def sequence_test(
     else:
         statistic, log_pvalue = _higher_criticism(z)
     return SequenceTestResult(statistic, math.exp(log_pvalue), log_pvalue, method, component)
+
+
+def _order_is_usable(x: FloatArray, z: FloatArray, method: str) -> bool:
+    if method == "adaptive":
+        return not looks_sorted(x, z)
+    if method == "smooth" and z.size >= _SORTED_BY_CHANCE and looks_sorted(x, z):
+        raise ValueError(
+            "x looks sorted by its values, so method 'smooth' would reject a true null; "
+            "restore its original order or use method 'adaptive'"
+        )
+    return True
 
 
 def _per_observation(name: str, values: ArrayLike, n: int) -> FloatArray:
@@ -143,8 +158,7 @@ def _check_labels(x: object, **others: object) -> None:
             check_aligned(x=x, **{name: other})
 
 
-def _scores(x: ArrayLike, sigma: ArrayLike) -> FloatArray:
-    values = finite_array("x", x, ndim=1)
+def _scores(values: FloatArray, sigma: ArrayLike) -> FloatArray:
     scale = _per_observation("sigma", sigma, values.size)
     if scale.min() <= 0:
         raise ValueError(f"sigma must be above 0, got {scale.min():g}")
