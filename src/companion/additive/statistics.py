@@ -120,7 +120,7 @@ class Scan:
 
     def from_energies(self, running: Iterable[tuple[int, Array]]) -> Array:
         """Return every cell's statistic from the pairs (d, E(d)) of `running_energies`."""
-        columns = {}
+        columns: dict[int, Array] = {}
         for d, energy in running:
             cells = self._cells.get(d, np.empty(0, dtype=int))
             sums = _thresholded_sums(energy, self.threshold[cells], self.centre[cells])
