@@ -9,10 +9,10 @@ from companion.pipeline.runner import KERNEL_ENVIRONMENT
 # Before numpy loads, so that this process too keeps to one thread.
 os.environ.update(KERNEL_ENVIRONMENT, COMPANION_TABLES=str(Path(__file__).parent / "build/test"))
 
-import matplotlib  # noqa: E402
-import nbval.kernel  # noqa: E402
-from hypothesis import settings  # noqa: E402
-from jupyter_client.manager import KernelManager  # noqa: E402
+import matplotlib
+import nbval.kernel
+from hypothesis import settings
+from jupyter_client.manager import KernelManager
 
 matplotlib.use("Agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

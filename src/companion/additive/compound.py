@@ -15,7 +15,7 @@ from companion.numerics.fourier import ComplexArray, series, transform_less_one
 from companion.numerics.validation import FloatArray
 
 _OUTSIDE = 42.0  # the window leaves out a mass of exp(-42)
-_RESIDUE = 1e-5  # the size of the transform where it is cut; the error is a fifth of this
+_RESIDUE = 3e-5  # the size of the transform where it is cut; the error is a tenth of this
 _MOST_TERMS = 2**16
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -17,6 +18,7 @@ from companion.numerics import chi2
 from companion.numerics.validation import FloatArray, count, finite_array, probability, real
 
 Kind = Literal["auto", "bulk", "tail", "dense"]
+_null_law = lru_cache(maxsize=16)(thresholded_law)  # simulations ask for the same one many times
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ def minimax_test(
         log_pvalue = float(chi2.log_sf(statistic, p * d))
     else:
         statistic = float(thresholded_statistic(x, n=n, d=d, r=r))
-        log_pvalue = float(thresholded_law(p=p, d=d, r=r).log_pvalue(statistic))
+        log_pvalue = float(_null_law(p=p, d=d, r=r).log_pvalue(statistic))
     return DetectionResult(statistic, math.exp(log_pvalue), log_pvalue, d, r)
 
 
