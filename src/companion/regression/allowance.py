@@ -69,8 +69,8 @@ def after_selection(
     uses up about log(p) of the n rows. The error is widened for that.
 
     No rule can find the sparsity (Theorem 7). When the columns that predict the target all stand
-    far above the threshold, the default expects few below it. When most are faint, or none
-    shows, it expects several times sqrt(n) / log(p).
+    far above the threshold, the default allows for as many below it as cost one standard error.
+    When most are faint, or none shows, it allows for several times that.
     """
     strong = for_z + for_y > 4 * log_p
     clear = int(np.sum(strong & (for_z > 2 * log_p)))
@@ -79,10 +79,12 @@ def after_selection(
     widening = 1 + used * (1 + used) / 2
     elbow = math.sqrt(n) / log_p  # this many missed columns cost one standard error
     doubt = (faint + 1) / (faint + clear + 1)
-    missed = round(max(1, elbow / 2, doubt**2 * (3 + 4 * elbow)))
+    inflation = 1 / (1 - min(collinearity, 0.64))
+    fewest = 1 + max(math.floor((elbow - 1) / inflation), 0)
+    missed = max(fewest, round(doubt**2 * (3 + 4 * elbow)))
     allowance = Allowance(
         per_column=1 / (elbow * widening),
-        inflation=1 / (1 - min(collinearity, 0.64)),
+        inflation=inflation,
         found=clear,
         default=clear + missed,
     )

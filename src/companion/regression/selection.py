@@ -50,7 +50,8 @@ class Search:
     def _forward(self, target: int, responses: FloatArray) -> tuple[list[int], list[float], bool]:
         """Return the columns entered, their collinearities, and whether a fit is exact."""
         columns, n = self.columns, self.columns.n
-        limit = min(n // 3, columns.p - 1)
+        # Past n / log(p) columns the search fits noise so well that useless ones pass.
+        limit = min(n // 3, int(n / self.log_p) + 1, columns.p - 1)
         # Orthonormal directions that span the chosen columns, and their products with all columns.
         basis, overlaps = np.empty((limit, n)), np.empty((limit, columns.p))
         residuals = responses.copy()
