@@ -35,11 +35,21 @@ class Response:
             self.spread = np.sqrt(variance + variance.mean() / 10)
             y = high - fitted
         self.residual: FloatArray = normalise(adjustment.remove(standardised(y)))
-        self.scores = self.residual
-        if not binary:
-            values, rounding = (y, 0.0) if adjustment.trivial else (self.residual, 1e-13)
-            ranks = doubled_midranks(values[None], tolerance=rounding)[1][0]
-            self.scores = normalise(adjustment.remove(special.ndtri((ranks + 1) / (2 * len(y)))))
+        self.scores = self.residual if binary else _scores(y, self.residual, adjustment)
+
+
+def _scores(y: FloatArray, residual: FloatArray, adjustment: Adjustment) -> FloatArray:
+    values, rounding = (y, 0.0) if adjustment.trivial else (residual, 1e-13)
+    scale: FloatArray | float = 1.0
+    if len(adjustment.basis):
+        # Scores that stretched one stratum more than another would turn the error of the
+        # covariates' fit into an interaction, which the second adjustment cannot remove.
+        scale = np.maximum(
+            adjustment.strata.means(np.abs(residual)) / np.abs(residual).mean(), 0.01
+        )
+        values = values / scale
+    ranks = doubled_midranks(values[None], tolerance=rounding)[1][0]
+    return normalise(adjustment.remove(scale * special.ndtri((ranks + 1) / (2 * len(y)))))
 
 
 def _logistic_fit(y: NDArray[np.bool_], adjustment: Adjustment) -> FloatArray:
