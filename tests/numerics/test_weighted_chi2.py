@@ -62,7 +62,14 @@ def test_noncentral_matches_a_folded_normal(shift):
 
 
 def test_a_difference_at_zero_matches_the_f_distribution():
-    for top, bottom, ratio in [(1, 1, 3), (0.1, 0.1, 9), (5, 1e6, 40), (1e8, 1, 0.2), (2, 7, 1e9)]:
+    for top, bottom, ratio in [
+        (1, 1, 3),
+        (0.1, 0.1, 9),
+        (0.1, 0.1, 1e60),
+        (5, 1e6, 40),
+        (1e8, 1, 0.2),
+        (2, 7, 1e9),
+    ]:
         found = weighted_chi2_sf(0, [1 / top, -ratio / bottom], df=[top, bottom])
         assert found == pytest.approx(stats.f.sf(ratio, top, bottom), rel=1e-7, abs=0)
 

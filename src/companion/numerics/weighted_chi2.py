@@ -180,7 +180,7 @@ class _Saddle:
             step = across * (cosh - 1) + 1j * up * sinh
             log = self.log_integrand(step) + np.log(across * sinh + 1j * up * cosh)
             height = log.real - (slopes[:, None] * step.real).min(axis=0) - math.log(up)
-            dead = height < -32
+            dead = height < t / 20 - 32  # The slowest decays must end before cosh overflows.
             end = int(dead.argmax()) + 1 if dead.any() else _NODES
             if height[:end].max() > 9:
                 return None
