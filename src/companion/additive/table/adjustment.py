@@ -118,5 +118,7 @@ def _spline(column: FloatArray, size: int) -> FloatArray:
     levels, codes = np.unique(column, return_inverse=True)
     if len(levels) <= size + 1:
         return _dummies(codes)
-    knots = np.pad(np.quantile(levels, np.linspace(0, 1, size - 1)), 3, mode="edge")
+    # Knots crowd towards the extreme quantiles, where values are far apart and a fit is worst.
+    places = (1 - np.cos(np.linspace(0, np.pi, size - 1))) / 2
+    knots = np.pad(np.quantile(levels, places), 3, mode="edge")
     return BSpline.design_matrix(column, knots, 3).toarray().T
