@@ -151,6 +151,8 @@ def test_uncentred_test_joins_two_independent_pvalues():
         (lambda: adaptive_test(np.zeros((0, 5)), n=1), "x is empty"),
         (lambda: adaptive_test(np.array([[0, np.nan]]), n=1), "x has NaN"),
         (lambda: adaptive_test(np.array([[0], [np.nan]]), n=1e-3, alpha_min=1), "x has NaN"),
+        (lambda: adaptive_test(np.full((4, 5000), 3e153), n=1), "overflows float64"),
+        (lambda: adaptive_test(np.full((4, 5000), 1e18, np.float32), n=1), "overflows float32"),
         (lambda: adaptive_test(np.zeros((2, 5)), n=0), "n must"),
         (lambda: adaptive_test(np.zeros((2, 5)), n=1, calibration="max"), "calibration"),
         (lambda: adaptive_test(np.zeros((2, 5)), n=1, resamples=0), "resamples"),

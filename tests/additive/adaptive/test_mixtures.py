@@ -130,6 +130,7 @@ def test_critical_scale_meets_the_risk_or_the_ellipsoid():
         (lambda: dense_mixture((2, 1), p=9, s=9, n=1e6), "most of alphas"),
         (lambda: dense_mixture(1, p=9, s=9, n=1e6), "must be a pair"),
         (lambda: sparse_mixture((1, 2), p=9, s=1, n=1), "no power of two"),
+        (lambda: sparsity_mixture(Sobolev(1), p=10**400, n=1e5).priors(1), "at most 1e"),
         (lambda: MixturePrior(5, 1.0, []), "components"),
     ],
 )

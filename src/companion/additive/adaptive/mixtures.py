@@ -92,6 +92,7 @@ class MixturePrior:
     def priors(self, scale: float) -> list[SparsePrior]:
         """The components as priors that can be sampled. Their sizes must fit in floats."""
         scale = real("scale", scale, low=0)
+        count("p d", self.p * max(c.d for c in self.components), high=1e300)
         return [
             flat_prior(p=self.p, s=c.s, d=c.d, squared_norm=scale * c.s * math.exp(c.log_share))
             for c in self.components

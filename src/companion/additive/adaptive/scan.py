@@ -78,7 +78,11 @@ class AdaptiveScan:
         """Every cell's statistic in one pass: (..., coefficients, p) to (..., rows, columns)."""
         if np.shape(x)[-1:] != (self.p,):
             raise ValueError(f"x must have {self.p} columns, got shape {np.shape(x)}")
-        return self._table(self._kernel(x, n=n))
+        with np.errstate(over="ignore"):
+            cells = self._kernel(x, n=n)
+        if not np.isfinite(cells).all():
+            raise ValueError(f"the sum of n x^2 overflows {cells.dtype}")
+        return self._table(cells)
 
     def null_statistics(self, size: int, *, rng: Any = None) -> FloatArray:
         """`size` tables of statistics under the null, from one chi-square a row and component."""
