@@ -33,6 +33,18 @@ def test_the_default_keeps_its_digits_at_a_million():
         assert_allclose(BetaBinomial(n).logpmf(k), [float(mp.log(p)) for p in exact], 1e-13, 1e-12)
 
 
+def test_a_prior_that_underflows_is_refused_only_where_it_matters():
+    x = np.full(1000, 9.0)
+    with pytest.raises(ValueError, match="underflows next to k = 74"):
+        sparse_posterior(x, sigma=1, dimension_prior=stats.planck(1))
+    x[20:] = 0
+    one, other = (
+        sparse_posterior(x, sigma=1, dimension_prior=prior)
+        for prior in (stats.planck(1), stats.geom(-np.expm1(-1), loc=-1))
+    )
+    assert_allclose(one.inclusion, other.inclusion, atol=1e-12)
+
+
 def test_complexity_prior():
     expected = [-np.inf, 0, -0.5 * np.log(40), -np.log(20), -5 * np.log(4), -np.inf]
     assert_allclose(ComplexityPrior(10, a=0.5, b=4).logpmf([-1, 0, 1, 2, 10, 11]), expected)

@@ -159,12 +159,15 @@ def fit_weight(nodes: Nodes | None, n: int, zeros: int, nonzeros: int) -> Binomi
     return Binomial(n, float(expit(low)))
 
 
-def log_weights(prior: Any, n: int) -> FloatArray:
-    """Return log(prior(k) / C(n, k)) for k = 0, ..., n, with the prior normalised on that range."""
+def log_weights(prior: Any, n: int) -> tuple[FloatArray, list[int]]:
+    """Return log(prior(k) / C(n, k)) for k = 0, ..., n, with the prior normalised on that range.
+
+    Also return the dimensions next to which the prior's `logpmf` seems to underflow.
+    """
     if isinstance(prior, _SupportPrior | ComplexityPrior) and prior.n != n:
         raise ValueError(f"dimension_prior is for n = {prior.n}, but x has {n} entries")
     if isinstance(prior, _SupportPrior):
-        return prior.log_weights()
+        return prior.log_weights(), []
     if isinstance(prior, type) or not callable(getattr(prior, "logpmf", None)):
         raise ValueError(f"dimension_prior must be an object with a logpmf method, got {prior!r}")
     table = np.empty(n + 1)
@@ -187,7 +190,20 @@ def log_weights(prior: Any, n: int) -> FloatArray:
         raise ValueError(f"dimension_prior.logpmf is {cause} at k = {first}")
     if peak == -np.inf:
         raise ValueError(f"dimension_prior has no mass on 0, ..., {n}")
+    edges = _underflow_edges(prior, table)
     table -= peak
     table -= math.log(np.exp(table[table > -60]).sum())
     table -= log_binomials(n)
-    return table
+    return table, edges
+
+
+def _underflow_edges(prior: Any, table: FloatArray) -> list[int]:
+    """Find where a scipy distribution's mass drops from tiny to zero inside its own support."""
+    if not callable(getattr(prior, "support", None)):
+        return []
+    low, high = prior.support()
+    empty = table == -np.inf
+    before = np.flatnonzero(empty[:-1] != empty[1:])
+    before = before[(before >= low) & (before < high)]
+    edges = before + empty[before]
+    return [int(k) for k in edges[(table[edges] > -746) & (table[edges] < -400)]]

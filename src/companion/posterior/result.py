@@ -58,7 +58,8 @@ class SparsePosterior:
         if isinstance(prior, EmpiricalBayes):
             prior = fit_weight(nodes, n, exact.size - known, known)
         self.dimension_prior = prior
-        weights = log_weights(prior, n)[known : known + free + 1]
+        weights, edges = log_weights(prior, n)
+        weights = weights[known : known + free + 1]
         if exact.size and weights.max() == -np.inf:
             raise ValueError(
                 f"dimension_prior has no mass on {known}, ..., {known + free}, the dimensions "
@@ -66,6 +67,12 @@ class SparsePosterior:
             )
         self._support = None if nodes is None else SupportPosterior(nodes, weights)
         self._log_known_weight = float(weights[0])
+        for k in edges:
+            if self.dimension_pmf[k] > 1e-12:
+                raise ValueError(
+                    f"dimension_prior.logpmf underflows next to k = {k}, where the posterior has "
+                    "mass; give a prior that works on the log scale"
+                )
 
     def __repr__(self) -> str:
         return (
