@@ -201,6 +201,22 @@ def test_responses_of_other_types_and_perfect_fits():
     assert additive_test(X, X["smoker"], rng=0).pvalue == 0.001
 
 
+@pytest.mark.parametrize("kind", ["date", "period", "datetime64"])
+def test_times_are_numbers(kind):
+    days = pd.Series(pd.date_range("2020-01-01", periods=120))
+    times = {"date": days.dt.date, "period": days.dt.to_period("D"), "datetime64": days}[kind]
+    y = mixed()[1]
+    expected = additive_test(np.arange(120), y, rng=0).statistic
+    assert additive_test(times, y, rng=0).statistic == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_wild_value_does_not_switch_a_covariate_off():
+    X, noise = mixed()
+    wild = X.age.where(X.index > 0, 1e30)
+    result = additive_test(X.age + X.dose / 10, 5 * X.age + noise, covariates=wild, rng=0)
+    assert result.pvalue > 0.01
+
+
 def test_memory_does_not_grow_with_the_table():
     rng = np.random.default_rng(0)
     X = rng.integers(3, size=(500, 8000), dtype=np.int8)
@@ -249,6 +265,7 @@ def spoiled(column, value):
         ({"y": np.ones((120, 2))}, "y must be 1-D"),
         ({"covariates": mixed()[1]}, "y is constant once"),
         ({"covariates": mixed()[0].id}, "covariates column 'id' has 120 categories"),
+        ({"covariates": np.eye(120, 2000) + np.arange(120)[:, None]}, "6000 spline and dummy"),
         ({"strata": np.arange(120)}, "too few rows"),
         ({"strata": [None] + [1] * 119}, "strata has a missing value .* row 0"),
         ({"clusters": np.arange(120) % 3}, "too few clusters"),

@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from companion.additive.table.columns import IntArray, Table, normalise, standardised
+from companion.additive.table.columns import IntArray, Table, normalise, rescaled, standardised
 from companion.numerics.validation import FloatArray
 
 EXPLAINED = 1e-10
 """A unit vector whose residual is shorter than this is taken to be fully explained."""
 
 MIN_FREEDOM = 5
+MAX_TERMS = 1000
 
 
 class Groups:
@@ -92,18 +93,21 @@ def _design(covariates: Table, room: int) -> FloatArray:
     """Return dummies and cubic splines as rows. Splines shrink to fit in half of `room` rows."""
     n = covariates.n
     for j, codes in covariates.codes.items():
-        if codes.max() + 1 > n / 2:
+        if codes.max() + 1 > min(n / 2, MAX_TERMS):
             raise ValueError(
-                f"too few rows: covariates column {covariates.labels[j]!r} has "
-                f"{codes.max() + 1} categories in {n} rows"
+                f"covariates column {covariates.labels[j]!r} has {codes.max() + 1} categories in "
+                f"{n} rows, which is too many. If they are groups of rows, pass them as strata"
             )
-    parts = [_dummies(codes) for codes in covariates.codes.values()]
-    room -= sum(len(part) - 1 for part in parts)
-    columns = standardised(covariates.values(covariates.numeric))
+    dummies = sum(int(codes.max()) for codes in covariates.codes.values())
+    columns = rescaled(covariates.values(covariates.numeric))
     needs = np.array([len(np.unique(column)) - 1 for column in columns])
     size = round(n ** (1 / 3)) + 3
-    while size > 3 and np.minimum(needs, size).sum() > room / 2:
+    while size > 3 and np.minimum(needs, size).sum() > min(room - dummies, MAX_TERMS - dummies) / 2:
         size -= 1
+    terms = dummies + int(np.minimum(needs, size).sum())
+    if terms > MAX_TERMS:
+        raise ValueError(f"the covariates need {terms} spline and dummy terms, over {MAX_TERMS}")
+    parts = [_dummies(codes) for codes in covariates.codes.values()]
     return np.vstack(parts + [_spline(column, size) for column in columns])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from companion.additive.statistics import Array, running_energies
 from companion.additive.table.adjustment import Adjustment, Groups
-from companion.additive.table.columns import IntArray
+from companion.additive.table.columns import IntArray, rescaled
 from companion.numerics.chi2 import log_sf
 from companion.numerics.validation import FloatArray
 
@@ -24,6 +24,7 @@ def raw_functions(columns: FloatArray, size: int) -> FloatArray:
     resolve the bulk of a skewed column, and the range its tails.
     """
     width, n = columns.shape
+    columns = rescaled(columns)
     ordered, ranks = doubled_midranks(columns)
     size = min(size, 1 + int((ordered[:, 1:] != ordered[:, :-1]).sum(axis=1).max()))
     place = _place_in_range(columns, ordered)
@@ -80,12 +81,10 @@ def doubled_midranks(rows: FloatArray, *, tolerance: float = 0) -> tuple[FloatAr
 def _place_in_range(columns: FloatArray, ordered: FloatArray) -> FloatArray:
     """Map each row to [0, 1], clipping at `_FENCE` times the span of its middle 80% outside it."""
     tenth = ordered.shape[1] // 10
-    # A power of two rescales exactly, and keeps differences from overflowing.
-    exponent = -np.frexp(np.abs(ordered[:, [0, -1]]).max(axis=1, keepdims=True))[1]
-    least, low, high, most = np.ldexp(ordered[:, [0, tenth, -1 - tenth, -1]], exponent).T[..., None]
+    least, low, high, most = ordered[:, [0, tenth, -1 - tenth, -1]].T[..., None]
     margin = np.where(high > low, _FENCE * (high - low), np.inf)
     least, most = np.maximum(least, low - margin), np.minimum(most, high + margin)
-    return (np.clip(np.ldexp(columns, exponent), least, most) - least) / (most - least)
+    return (np.clip(columns, least, most) - least) / (most - least)
 
 
 def _gram_schmidt(gram: FloatArray) -> FloatArray:

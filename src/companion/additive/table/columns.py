@@ -1,5 +1,6 @@
 """Read a user's table as numeric and categorical columns, without copying it whole."""
 
+import datetime
 import numbers
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -102,14 +103,23 @@ def read_column(name: str, column: Any) -> NDArray[Any]:
         if column.cat.ordered:
             return column.cat.codes.to_numpy(dtype=np.float64)
         return level_numbers(np.asarray(column.cat.codes))
-    if column.dtype.kind in "mM":
-        return np.asarray((column - column.min()) / np.timedelta64(1, "s"), dtype=np.float64)
     array = np.asarray(column)
+    if array.dtype.kind in "mM":
+        return array.astype(np.int64).astype(np.float64)
+    if array.dtype.kind == "O" and all(map(_is_time, array)):
+        times = [getattr(entry, "start_time", entry) for entry in array]
+        return np.array([(time - times[0]).total_seconds() for time in times])
     text = array.dtype.kind in "UST" or (
         array.dtype.kind == "O"
+        and all(isinstance(entry, Hashable) for entry in array)
         and not any(isinstance(entry, numbers.Number | np.bool_) for entry in array)
     )
     return level_numbers(array) if text else tabular.numeric_vector(name, column)
+
+
+def _is_time(entry: Any) -> bool:
+    """Recognise dates, durations and pandas periods."""
+    return isinstance(entry, datetime.date | datetime.timedelta) or hasattr(entry, "start_time")
 
 
 def level_numbers(values: NDArray[Any]) -> IntArray:
@@ -143,10 +153,14 @@ def read_groups(name: str, labels: Any) -> IntArray:
     return groups
 
 
+def rescaled(rows: FloatArray) -> FloatArray:
+    """Scale each row into (-1, 1) by a power of two, which rounds nothing."""
+    return np.ldexp(rows, -np.frexp(np.abs(rows).max(axis=-1, keepdims=True))[1])
+
+
 def standardised(rows: FloatArray) -> FloatArray:
     """Centre each row and scale it to norm 1, at any magnitude. A constant row becomes 0."""
-    _, exponent = np.frexp(np.abs(rows).max(axis=-1, keepdims=True))
-    rows = np.ldexp(rows, -exponent)
+    rows = rescaled(rows)
     rows -= rows[..., :1].copy()
     rows -= rows.mean(axis=-1, keepdims=True)
     return normalise(rows)
