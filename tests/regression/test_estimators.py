@@ -29,7 +29,8 @@ def test_working_sets_solve_the_full_linear_program(seed, slack):
         A_ub=np.block([[block, -block], [-block, block]]),
         b_ub=np.append(width + middle, width - middle),
     )
-    q = projected_coefficients(W, z, x, 0.7, slack, 0.15)
+    q, feasible = projected_coefficients(W, z, x, 0.7, slack, 0.15)
+    assert feasible
     assert np.abs(q).sum() == pytest.approx(full.fun, rel=1e-5)
     assert np.all(np.abs(block @ q - middle) <= width + 1e-6)
 
@@ -51,12 +52,11 @@ def test_the_lasso_dual_solves_the_quadratic_program(seed):
     assert u @ S @ u == pytest.approx(primal.fun, rel=1e-4)
 
 
-def test_infeasible_programs_are_refused():
+def test_infeasible_programs_are_reported():
     W, x = np.random.default_rng(0).standard_normal((5, 30)), np.ones(30)
     with pytest.raises(ValueError, match=r"\(14\)"):
         correction_direction(W, x, 0.01)
-    with pytest.raises(ValueError, match=r"\(15\)"):
-        projected_coefficients(W[:, :2], W[:, 0], x[:2], 50, 0, 0.01)
+    assert not projected_coefficients(W[:, :2], W[:, 0], x[:2], 50, 0, 0.01)[1]
 
 
 def test_four_folds_remove_the_bias_of_the_lasso():

@@ -46,19 +46,20 @@ def correction_direction(W: FloatArray, x: FloatArray, bound: float) -> FloatArr
 
 def projected_coefficients(
     W: FloatArray, z: FloatArray, x: FloatArray, centre: float, slack: float, bound: float
-) -> FloatArray:
-    """Solve the linear part of (15) with HiGHS.
+) -> tuple[FloatArray, bool]:
+    """Solve the linear part of (15) with HiGHS. Return q, and whether it meets the constraints.
 
     Minimise |q|_1 subject to ``|x'q - centre| <= slack`` and ``|W'(z - Wq)| / len(W) <= bound``.
     Constraints join the working set when they are broken, and variables when their price says
-    that they would help, so the answer is that of the full program.
+    that they would help, so the answer is that of the full program. If the constraints conflict,
+    all are relaxed by the least amount that reconciles them.
     """
     n, p = W.shape
     if length := float(np.linalg.norm(x)):
         x, centre, slack = x / length, centre / length, slack / length
     moments = W.T @ z / n
     if abs(centre) <= slack and np.abs(moments).max() <= bound:
-        return np.zeros(p)
+        return np.zeros(p), True
     rows = _worst(np.abs(moments) - bound, np.empty(0, dtype=np.intp))
     columns = np.union1d(rows, _worst(np.abs(x), rows))
     while True:
@@ -81,8 +82,6 @@ def projected_coefficients(
         new_rows = _worst(gap - bound * (1 + _SLACK), rows)
         new_columns = _worst(worth - 1 - _SLACK, columns)
         if not new_rows.size and not new_columns.size:
-            if solution.x[-1] > _SLACK * bound:
-                raise ValueError("program (15) cannot be solved: its constraints conflict")
-            return q
+            return q, bool(solution.x[-1] <= _SLACK * bound)
         rows = np.append(rows, new_rows)
         columns = np.union1d(columns, np.append(new_rows, new_columns))

@@ -30,8 +30,8 @@ class FourFold(Interval):
     lasso_estimate : float
         What (12) gives with `lasso_pi` in place of `pi`.
     feasible : bool
-        Whether the two quadratic constraints of (14) and (15) hold. They are checked afterwards,
-        and when they hold the programs are solved exactly. Practical tuning has neither.
+        Whether every constraint of (14) and (15) holds, so that the programs are solved exactly.
+        The two quadratic ones, which practical tuning omits, are checked afterwards.
     """
 
     large: NDArray[np.intp]
@@ -90,7 +90,7 @@ def four_fold(
     lasso_v = z4 - W4 @ lasso_pi
     fitted = W4 @ correction_direction(W4, x, u_bound)
     centre = x @ lasso_pi + fitted @ lasso_v / size  # x' times the debiased estimate of pi
-    pi = projected_coefficients(W4, z4, x, centre, slack, q_bound)
+    pi, feasible = projected_coefficients(W4, z4, x, centre, slack, q_bound)
     v = z4 - W4 @ pi
     if not (v.any() and lasso_v.any()):
         raise ValueError("X column 0 has no variation of its own in the last quarter of the rows")
@@ -98,11 +98,11 @@ def four_fold(
 
     if printed and tuning:
         half_width = tuning.half_width
-        feasible = fitted @ fitted / size <= tuning.eta_omega
+        feasible &= fitted @ fitted / size <= tuning.eta_omega
         feasible &= v @ v / size >= 1 / (2 * printed.eigenvalue_bound)
     else:
         error = np.linalg.norm(v * (y4 - estimate * v)) / (v @ v)
-        half_width, feasible = float(-special.ndtri(alpha / 2) * error), True
+        half_width = float(-special.ndtri(alpha / 2) * error)
     return FourFold(
         estimate=float(estimate),
         half_width=half_width,
