@@ -139,6 +139,14 @@ def test_labels_reach_the_table_and_the_plot():
     plt.close(ax.figure)
 
 
+def test_plot_skips_labels_that_would_overlap():
+    series = pd.Series(0.0, index=[f"gene {i}" for i in range(1000)])
+    series.iloc[[500, 501, 502, 900]] = 9.0, 9.02, 9.01, -8
+    ax = sparse_posterior(series, sigma=1).plot()
+    assert [text.get_text() for text in ax.texts] == ["gene 501", "gene 900"]
+    plt.close(ax.figure)
+
+
 def test_later_edits_cannot_change_the_result():
     x, sigma = X.copy(), np.ones(6)
     posterior = sparse_posterior(x, sigma=sigma)
