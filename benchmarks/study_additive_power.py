@@ -30,7 +30,7 @@ def rows(files):
     """Yield the name of the columns, a function that draws the design, and the signal."""
     for signal in SEVEN_SIGNALS + FRESH_SIGNALS:
         yield "uniform", uniform_design, signal
-    for name, X in real_tables(["tissue", "Tecator"], files).items():
+    for name, X in real_tables(["tissue"], files).items():
         design = Design(X[:N, np.ptp(X[:N], axis=0) > 0])
         for signal in SEVEN_SIGNALS:
             yield name, lambda rng, design=design: design, signal
@@ -59,7 +59,7 @@ def power(draw, signal, datasets, rng):
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__, datasets=2000)
+    options = arguments(__doc__, datasets=1000)
     print_row("columns", "signal", "R²", "independence", "default loses", *RIVALS)
     print_row(*["---"] * (5 + len(RIVALS)))
     for columns, draw, signal in rows(options.tables):

@@ -25,7 +25,8 @@ def correlated(rng, common, p=200):
 
 
 def independent(noise, rng):
-    return {"X": rng.random((N, P)), "y": NOISE[noise](rng, N)}
+    p = P if noise in ("normal", "lognormal") else 200
+    return {"X": rng.random((N, p)), "y": NOISE[noise](rng, N)}
 
 
 def real(X, rng):

@@ -11,8 +11,8 @@ from companion.numerics.chi2 import log_sf
 from companion.numerics.validation import FloatArray
 
 # The weight that each truncation gives to its sparse cells together, and to its dense cell. The
-# weights affect power only. They were chosen on the seven signals of study_additive_power.py.
-WEIGHTS = {1: (0.22, 0.36), 2: (0.08, 0.07), 4: (0.19, 0.01), 8: (0.04, 0.005), 16: (0.02, 0.005)}
+# weights affect power only. They were chosen on `comparison.SEVEN_SIGNALS`.
+WEIGHTS = {1: (0.18, 0.35), 2: (0.07, 0.07), 4: (0.25, 0.01), 8: (0.04, 0.005), 16: (0.02, 0.005)}
 
 _TAIL = 20
 _TIE = 1e-3

@@ -107,7 +107,7 @@ def read_column(name: str, column: Any) -> NDArray[Any]:
     if array.dtype.kind in "mM":
         return array.astype(np.int64).astype(np.float64)
     if array.dtype.kind == "O" and all(map(_is_time, array)):
-        times = [getattr(entry, "start_time", entry) for entry in array]
+        times: list[Any] = [getattr(entry, "start_time", entry) for entry in array]
         return np.array([(time - times[0]).total_seconds() for time in times])
     text = array.dtype.kind in "UST" or (
         array.dtype.kind == "O"

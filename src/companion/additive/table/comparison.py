@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import interpolate, special
 
+from companion.additive.statistics import Array
 from companion.additive.table import basis
 from companion.additive.table.adjustment import Adjustment
 from companion.additive.table.cells import Cells, resampling_pvalue
@@ -128,7 +129,7 @@ class Design:
         return (1 + (null >= observed[:, None]).sum(axis=1)) / (1 + n_resamples)
 
 
-def _with_permutations(rows: FloatArray, count: int, rng: np.random.Generator) -> FloatArray:
+def _with_permutations(rows: Array, count: int, rng: np.random.Generator) -> Array:
     """Append `count` shuffled copies, taking the rows in turn."""
     return np.vstack([rows, rng.permuted(rows[np.arange(count) % len(rows)], axis=1)])
 
