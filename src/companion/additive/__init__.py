@@ -1,5 +1,11 @@
 """Kotekal and Gao, "Minimax signal detection in sparse additive models"."""
 
+from companion.additive.adaptive import (
+    adaptive_test,
+    smoothness_adaptive_test,
+    sparsity_adaptive_test,
+    uncentred_test,
+)
 from companion.additive.known_sparsity import (
     DetectionResult,
     bulk_test,
@@ -41,6 +47,7 @@ __all__ = [
     "SparsePrior",
     "Spectrum",
     "ThresholdedLaw",
+    "adaptive_test",
     "bulk_test",
     "conditional_mean",
     "dense_statistic",
@@ -53,9 +60,12 @@ __all__ = [
     "minimax_test",
     "sample_model",
     "separation_rate",
+    "smoothness_adaptive_test",
+    "sparsity_adaptive_test",
     "tail_test",
     "tapered_prior",
     "thresholded_law",
     "thresholded_statistic",
     "tune",
+    "uncentred_test",
 ]
