@@ -88,10 +88,9 @@ def coefficient_interval(
         sparsity = count("sparsity", sparsity, low=0, high=1e15)
         if precision is not None:
             raise ValueError("give sparsity or precision, not both: precision needs no sparsity")
-    if rng is not None:
-        np.random.default_rng(rng)
     tabular.check_aligned(X=X, y=y)
     table, labels = tabular.numeric_table("X", X)
+    column = column.tolist() if isinstance(column, np.ndarray) else column
     several = isinstance(column, Iterable) and not isinstance(column, str | bytes)
     if isinstance(column, tuple) and column in labels:
         several = False
