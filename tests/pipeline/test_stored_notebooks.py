@@ -2,11 +2,12 @@
 
 import ast
 import copy
+import re
 from pathlib import Path
 
 import pytest
 
-from companion.pipeline import gallery, parameters, records, runner
+from companion.pipeline import gallery, index, parameters, records, runner
 
 ROOT = Path(__file__).parents[2]
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*/*.ipynb"))
@@ -90,3 +91,25 @@ def test_figures_holds_just_what_the_notebooks_make():
     }
     assert {f"{f.parent.name}/{f.name}" for f in ROOT.glob("figures/*/[!.]*")} == made
     assert (ROOT / "figures/README.md").read_bytes().decode() == gallery.page(ROOT / "figures")
+
+
+def test_the_index_is_up_to_date_and_reaches_every_notebook():
+    path = ROOT / "notebooks/index.ipynb"
+    assert path.read_bytes() == index.updated(path, ROOT / "figures")
+    text = path.read_text()
+    assert not [f for f in NOTEBOOKS if f"({f.parent.name}/{f.name})" not in text]
+
+
+def test_relative_links_lead_somewhere():
+    pages = [
+        *ROOT.glob("*.md"),
+        *ROOT.glob("docs/*.md"),
+        ROOT / "notebooks/index.ipynb",
+        *NOTEBOOKS,
+    ]
+    links = [
+        (page, link)
+        for page in pages
+        for link in re.findall(r"\]\(([\w./-]+\.(?:md|ipynb|png))[)#]", page.read_text())
+    ]
+    assert links and not [pair for pair in links if not (pair[0].parent / pair[1]).exists()]

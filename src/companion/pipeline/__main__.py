@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from companion.pipeline import gallery, parameters, records, runner
+from companion.pipeline import gallery, index, parameters, records, runner
 from companion.pipeline.records import Notebook
 
 
@@ -58,7 +58,7 @@ def build(path: Path) -> None:
 
 
 def store(paths: list[Path]) -> None:
-    """Replace notebooks by their built copies, unless they were edited since."""
+    """Replace notebooks by their built copies, unless edited since, and update the index."""
     for path in paths:
         built = _built(path)
         sources = [["".join(c["source"]) for c in runner.read(f)["cells"]] for f in (path, built)]
@@ -68,6 +68,8 @@ def store(paths: list[Path]) -> None:
         runner.write(path, built.read_bytes())
         # The code is unchanged, so make need not run it again.
         os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    if (contents := Path("notebooks/index.ipynb")).exists():
+        runner.write(contents, index.updated(contents, Path("figures")))
 
 
 def main(arguments: list[str] | None = None) -> None:
