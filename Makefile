@@ -1,3 +1,9 @@
+# These reach the runner through the environment, so that neither make nor the shell reads them.
+# They come first because make 4.4 expands exported variables for every $(shell).
+override NOTEBOOK := $(value NOTEBOOK)
+override PARAMS := $(value PARAMS)
+export NOTEBOOK PARAMS
+
 PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
@@ -10,11 +16,6 @@ export PYTHONPATH := $(CURDIR)/src
 NOTEBOOKS := $(sort $(wildcard notebooks/*/*.ipynb))
 BUILT := $(NOTEBOOKS:%=build/%)
 PACKAGE := $(shell find src -name '*.py')
-
-# These reach the runner through the environment, so that neither make nor the shell reads them.
-override NOTEBOOK := $(value NOTEBOOK)
-override PARAMS := $(value PARAMS)
-export NOTEBOOK PARAMS
 
 .DELETE_ON_ERROR:
 .SUFFIXES:

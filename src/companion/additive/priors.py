@@ -67,7 +67,7 @@ class SparsePrior:
                 logs = np.array([spectrum.log_eigenvalue(k) for k in edges[1:]])
                 widths = np.array([b - a for a, b in zip(edges, edges[1:], strict=False)], float)
                 with np.errstate(over="ignore"):
-                    total += widths @ np.exp(math.log(square) - logs)
+                    total += float(widths @ np.exp(math.log(square) - logs))
             start += size
         return float(total)
 

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from companion.numerics.validation import FloatArray
@@ -31,3 +31,22 @@ def _deep_tail(k: float, log_chance: float, n: float) -> float:
     series = np.cumprod(odds * (n - above) / (above + 1)).sum()
     log_choices = -special.betaln(k, n - k + 1) - math.log(k)
     return log_choices + float(k) * float(log_chance) + (n - k) * log_miss + math.log1p(series)
+
+
+def draw_binomial(rng: np.random.Generator, trials: ArrayLike, chance: float) -> NDArray[np.int64]:
+    """Exact binomial draws that are the same for one seed in every numpy since 2.0.
+
+    numpy 2.5 changed its sampler for means above 30. Such a draw is cut down here instead: the
+    uniform of about the mean's rank is a beta variable, and settles all trials on one side of it.
+    """
+    left = np.array(trials, np.int64, ndmin=1)
+    chances, settled = np.full(left.shape, chance), np.zeros_like(left)
+    while (large := left * np.minimum(chances, 1 - chances) > 25).any():
+        size, q = left[large], chances[large]
+        rank = (size * q).astype(np.int64)
+        uniform = rng.beta(rank, size + 1 - rank)
+        below = uniform <= q
+        settled[large] += rank * below
+        left[large] = np.where(below, size - rank, rank - 1)
+        chances[large] = np.where(below, (q - uniform) / (1 - uniform), q / uniform)
+    return settled + rng.binomial(left, chances)

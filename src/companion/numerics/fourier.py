@@ -5,6 +5,7 @@ product, with about 2 sqrt(size) exponentials a point in place of `size`.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.polynomial.legendre import leggauss
@@ -44,7 +45,7 @@ def _factors(angles: FloatArray, size: int) -> tuple[ComplexArray, ComplexArray]
 
 def transform_less_one(angles: FloatArray, weights: FloatArray, size: int) -> ComplexArray:
     """The sum over j of weights_j (exp(i k angles_j) - 1), for k = 0, ..., size - 1."""
-    total = 0j
+    total: Any = 0j
     for start in range(0, len(angles), 512):  # blocks that stay in cache
         coarse, fine = _factors(angles[start : start + 512], size)
         block = weights[start : start + 512]

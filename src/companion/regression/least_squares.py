@@ -32,12 +32,14 @@ def _slope(weights: FloatArray, y: FloatArray, residual: FloatArray, hat: FloatA
     # A squared residual mixes its own row's variance with the others' in the ratio 1 - h to h.
     # Undoing that fully would be too noisy beyond h = 1/2.
     excess = squares @ ((residual**2 / free - variance) / np.maximum(free, 0.5))
-    error = np.sqrt(variance * squares.sum() + max(excess, 0))
+    error = np.sqrt(variance * squares.sum() + max(float(excess), 0))
     # Only the rows that carry weight tell us about the variance.
     effective_rows = squares.sum() ** 2 / (squares @ squares)
     # An exact fit is still only as good as the arithmetic.
     floor = 1e-14 * np.sqrt(squares.sum())
-    return Slope(float(weights @ y), float(max(error, floor)), float(min(df, effective_rows)))
+    return Slope(
+        float(weights @ y), max(float(error), float(floor)), min(float(df), float(effective_rows))
+    )
 
 
 class Regression:

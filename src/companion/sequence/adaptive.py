@@ -76,7 +76,7 @@ def looks_sorted(x: FloatArray, z: FloatArray) -> bool:
         if (before < after).any() != (before > after).any():
             return True
     steps = np.diff(sizes)
-    return z.size >= 30 and steps @ steps / steps.size < min(0.1, 0.3 * float(sizes.var()))
+    return z.size >= 30 and float(steps @ steps) / steps.size < min(0.1, 0.3 * float(sizes.var()))
 
 
 def combined_test(

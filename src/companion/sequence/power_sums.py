@@ -39,7 +39,9 @@ class _Term:
     def law(self, spacing: float = math.inf) -> tuple[FloatArray, FloatArray]:
         """Return quadrature values and log masses; no panel spans more than `spacing` in value."""
         start = max(self.mean - _RANGE, 0)
-        edges = [np.linspace(start, self.end, math.ceil(2 * (self.end - start)) + 1)]
+        edges: list[np.ndarray] = [
+            np.linspace(start, self.end, math.ceil(2 * (self.end - start)) + 1)
+        ]
         if start == 0:
             edges.append(min(self.end, 0.5) * 0.5 ** np.arange(1, 37))
         if spacing < math.inf:

@@ -22,7 +22,7 @@ SHAPES: dict[str, Callable[[FloatArray, FloatArray], FloatArray]] = {
     "abs": lambda z, u: np.abs(z),
     "sine": lambda z, u: np.sin(3 * np.pi * u),
     "wiggly": lambda z, u: np.sin(7 * np.pi * u),
-    "step": lambda z, u: 1.0 * (u > 0.7),
+    "step": lambda z, u: (u > 0.7).astype(float),
     "square": lambda z, u: z**2,
     "exp": lambda z, u: np.exp(3 * u),
     "bump": lambda z, u: np.exp(-((u - 0.3) ** 2) / 0.02),
