@@ -6,7 +6,9 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 MUTANTS = tomllib.loads((ROOT / "tools/mutants.toml").read_text())["mutant"]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    p for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in p.read_text()
+]
 
 
 @pytest.mark.parametrize("mutant", MUTANTS, ids=lambda mutant: mutant["name"])
@@ -23,3 +25,4 @@ def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
     names = {"__name__": "example"}
     for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
         exec(block, names)
+    assert any("companion" in getattr(x, "__module__", name) for name, x in names.items())

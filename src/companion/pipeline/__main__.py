@@ -94,6 +94,8 @@ def main(arguments: list[str] | None = None) -> None:
                 store(options.paths)
             case "gallery":
                 runner.write(Path("figures/README.md"), gallery.page(Path("figures")).encode())
+    except ModuleNotFoundError as error:
+        sys.exit(f"{error}. The runner needs the package's 'notebooks' extra.")
     except (OSError, ValueError) as error:
         sys.exit(f"{getattr(options, 'path', options.command)}: {error}")
 
