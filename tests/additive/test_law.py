@@ -116,6 +116,7 @@ def test_isf_inverts_sf_and_tails_keep_falling(log_p, log_d, log_expected, log_q
         ({"energies": [-1]}, "energies"),
         ({"energies": [np.nan]}, "energies"),
         ({"energies": [1], "counts": [0.5]}, "counts"),
+        ({"p": 1e30, "energies": [1], "counts": 1e30}, "counts is too large"),
         ({"r": -1}, "r must"),
         ({"d": 0}, "d must"),
     ],
@@ -123,3 +124,10 @@ def test_isf_inverts_sf_and_tails_keep_falling(log_p, log_d, log_expected, log_q
 def test_bad_input_names_the_argument(change, cause):
     with pytest.raises(ValueError, match=cause):
         thresholded_law(**{"p": 2, "d": 1, "r": 1} | change)
+
+
+@pytest.mark.parametrize(("p", "r"), [(10**4, 4), (10**30, 12), (10**60, 17)])
+def test_many_faint_columns_behave_like_null_ones(p, r):
+    x = np.array([-1, 0, 2, 9])
+    faint = thresholded_law(p=p, d=3, r=r, energies=[1e-9], counts=float(p // 2))
+    np.testing.assert_allclose(faint.sf(x), thresholded_law(p=p, d=3, r=r).sf(x), atol=1e-5)

@@ -90,11 +90,12 @@ class ActiveExceedance(Exceedance):
     def __init__(self, count: float, d: int, threshold: float, energy: float) -> None:
         self.count = count
         centre = math.sqrt(d + energy)
-        ends = max(math.sqrt(threshold), centre - _REACH), centre + _REACH
+        root = math.sqrt(threshold)
+        ends = max(root, centre - _REACH), centre + math.hypot(max(root - centre, 0), _REACH)
         self.low, self.high = ends[0] ** 2, ends[1] ** 2
 
-        def log_density(root: FloatArray) -> FloatArray:
-            return np.log(_noncentral_pdf(root**2, d, energy))
+        def log_density(y: FloatArray) -> FloatArray:
+            return np.log(_noncentral_pdf(y**2, d, energy))
 
         self._log_density = Chebyshev.interpolate(log_density, 55, ends)
         density = Chebyshev.interpolate(lambda y: 2 * y * np.exp(self._log_density(y)), 95, ends)
@@ -103,9 +104,10 @@ class ActiveExceedance(Exceedance):
         self.log_pass, self.log_miss = math.log(chance), math.log1p(-chance)
 
     @staticmethod
-    def can_pass(d: int, threshold: float, energy: float) -> bool:
-        """Whether the chance of passing is above about 1e-19."""
-        return math.sqrt(threshold) < math.sqrt(d + energy) + _REACH - 0.5
+    def can_pass(count: float, d: int, threshold: float, energy: float) -> bool:
+        """Whether the chance that any of `count` columns passes may be above 1e-17."""
+        gap = math.sqrt(threshold) - math.sqrt(d + energy)
+        return gap < math.sqrt(2 * (math.log(count) + 40))
 
     def log_density(self, x: FloatArray) -> FloatArray:
         return self._log_density(np.sqrt(x))

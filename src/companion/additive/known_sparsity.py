@@ -90,9 +90,8 @@ def minimax_test(
     """
     x, spectrum = finite_array("x", x, ndim=2), as_spectrum(spectrum)
     rows, p = x.shape
-    if rows < spectrum.rank and not spectrum.resolution:
-        visible = spectrum.eigenvalues(np.arange(1, rows + 1))
-        spectrum = as_spectrum(visible)
+    if rows < spectrum.rank:
+        spectrum = as_spectrum(spectrum.eigenvalues(np.arange(1, rows + 1)))
     d, r = tune(spectrum, p=p, s=s, n=n, kind=kind)
     if r is None:
         statistic = float(dense_statistic(x, n=n, d=d))

@@ -32,7 +32,7 @@ class ThresholdedLaw:
         self._parts: list[Exceedance] = [
             ActiveExceedance(float(number), d, self._threshold, energy)
             for energy, number in active.items()
-            if ActiveExceedance.can_pass(d, self._threshold, energy)
+            if ActiveExceedance.can_pass(number, d, self._threshold, energy)
         ]
         self._null = not active
         self._idle = float(p - sum(active.values()))
@@ -42,6 +42,13 @@ class ThresholdedLaw:
         self.atom = math.exp(self._log_atom)
         # Parts that all but never pass would only widen the window.
         sizes = [math.log(part.count) + part.log_pass for part in self._parts]
+        # The mean of an active column's term is known to 1e-13, and counts once for each passing.
+        spread = np.logaddexp.reduce(sizes, initial=0) / 2
+        if any(
+            isinstance(part, ActiveExceedance) and size > spread + math.log(1e8)
+            for part, size in zip(self._parts, sizes, strict=True)
+        ):
+            raise ValueError("counts is too large: rounding error would swamp the law's spread")
         self._common = [part for part, size in zip(self._parts, sizes, strict=True) if size > -40]
 
     @cached_property

@@ -185,9 +185,11 @@ class Table:
 
     def _numbers(self, name: str) -> Any:
         cells = self._cells[name]
-        if self._mark == "." and "_" not in "".join(cells):  # Python reads 1_0 as 10
+        text = "\0".join(cells)
+        # The quick way, where nothing groups digits. Python itself would read 1_0 as 10.
+        if self._mark and not any(mark in text for mark in {"_", ".", ","} - {self._mark}):
             with contextlib.suppress(ValueError):
-                values = cells.astype(float)
+                values = np.array(text.replace(",", ".").split("\0"), float)
                 if np.isfinite(values).all():
                     return values
         return np.array(
