@@ -96,7 +96,7 @@ def main(arguments: list[str] | None = None) -> None:
                 runner.write(Path("figures/README.md"), gallery.page(Path("figures")).encode())
     except ModuleNotFoundError as error:
         sys.exit(f"{error}. The runner needs the package's 'notebooks' extra.")
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError) as error:  # the last is a kernel that died
         sys.exit(f"{getattr(options, 'path', options.command)}: {error}")
 
 
