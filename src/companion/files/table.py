@@ -4,7 +4,7 @@ import contextlib
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ import pandas as pd
 
 from companion.files.cells import as_text, read_cells, split_header
 from companion.files.numbers import MISSING, decimal_mark, looks_measured, looks_numeric, parse
+from companion.numerics.tabular import listing
 
 _IDENTIFIER = re.compile(
     r"(?i:|#|id|no\.?|nr|key|index|obs|row ?(names?)?|unnamed: 0"
@@ -32,11 +33,6 @@ def _word(level: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", level).casefold().rstrip(".").split())
 
 
-def _listing(items: Sequence[Any]) -> str:
-    rest = f" and {len(items) - 8} more" if len(items) > 8 else ""
-    return ", ".join(map(repr, items[:8])) + rest
-
-
 class Table:
     """Cells of text under a header, with each row labelled by its line in the file.
 
@@ -53,7 +49,7 @@ class Table:
             raise ValueError(f"decimal must be '.' or ',', got {decimal!r}")
         rows, title = split_header(as_text(cells))
         self.names: list[str] = rows.columns.tolist()
-        self.notes = [f"Read as a title above the header: line {_listing(title)}."] if title else []
+        self.notes = [f"Read as a title above the header: line {listing(title)}."] if title else []
         self._lines, text = rows.index, rows.to_numpy()
         self._cells = dict(zip(self.names, text.T, strict=True))
         sample = text[:: len(text) // 200 + 1, :: len(self.names) // 200 + 1]
@@ -73,11 +69,11 @@ class Table:
         if len(found) == 1:
             return found[0]
         if found:
-            raise ValueError(f"{name!r} could mean any of the columns {_listing(found)}")
+            raise ValueError(f"{name!r} could mean any of the columns {listing(found)}")
         close = difflib.get_close_matches(name, self.names, 1)
         hint = f" Did you mean {close[0]!r}?" if close else ""
         raise ValueError(
-            f"there is no column {name!r}.{hint} The columns are {_listing(self.names)}"
+            f"there is no column {name!r}.{hint} The columns are {listing(self.names)}"
         )
 
     def identifiers(self) -> dict[str, str]:
@@ -113,7 +109,7 @@ class Table:
         self.notes += [f"Left out column {k!r} as an identifier ({v})." for k, v in skipped.items()]
         names = [name for name in self.names if name not in others and name not in skipped]
         if empty := [name for name in names if not self._cells[name].any()]:
-            self.notes.append(f"Left out the empty columns {_listing(empty)}.")
+            self.notes.append(f"Left out the empty columns {listing(empty)}.")
             names = [name for name in names if self._cells[name].any()]
         if not names:
             raise ValueError(" ".join(["no column is left to be a predictor.", *self.notes]))
@@ -156,7 +152,7 @@ class Table:
                 "drop_incomplete=True"
             )
         if lines:
-            self.notes.append(f"Left out {len(lines)} incomplete rows: line {_listing(lines)}.")
+            self.notes.append(f"Left out {len(lines)} incomplete rows: line {listing(lines)}.")
         return frame.drop(lines)
 
     def estimates(
@@ -180,7 +176,7 @@ class Table:
         lines = [f"Using {len(frame)} rows."]
         for kind, dtype in [("Numbers", "number"), ("Categories", "category")]:
             if names := frame.select_dtypes(dtype).columns.tolist():
-                lines.append(f"{kind}: {_listing(names)}.")
+                lines.append(f"{kind}: {listing(names)}.")
         return "\n".join(lines + self.notes)
 
     def _numbers(self, name: str) -> Any:

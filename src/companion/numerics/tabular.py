@@ -7,7 +7,7 @@ their parts, for methods that also take categorical columns.
 
 import numbers
 import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,12 @@ def is_series(data: Any) -> bool:
 def row_index(data: Any) -> Any:
     """Return the index of a pandas object, or None for anything else."""
     return data.index if is_frame(data) or is_series(data) else None
+
+
+def listing(items: Sequence[Any], *, most: int = 8, show: Callable[[Any], str] = repr) -> str:
+    """Return the first few items as text for a message, and how many more there are."""
+    rest = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(map(show, items[:most])) + rest
 
 
 def _plain(label: Any) -> Any:

@@ -15,11 +15,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from companion.numerics.fourier import ComplexArray
 from companion.numerics.validation import FloatArray, finite_array
-
-ComplexArray = NDArray[np.complex128]
 
 _MIN_DF = 0.1
 _MAX_TOTAL = 1e18

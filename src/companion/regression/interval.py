@@ -13,7 +13,7 @@ from companion.numerics.validation import FloatArray, count, finite_array, proba
 from companion.regression.allowance import Allowance, after_selection
 from companion.regression.columns import Columns
 from companion.regression.least_squares import Regression, Reproduced, Slope
-from companion.regression.result import CoefficientInterval, ColumnFit, listing
+from companion.regression.result import CoefficientInterval, ColumnFit
 from companion.regression.selection import Search
 
 _FEWEST_ROWS_TO_SELECT = 10
@@ -113,7 +113,8 @@ def coefficient_interval(
         except Reproduced as error:
             raise ValueError(
                 f"{name} is reproduced exactly by other columns "
-                f"({listing(problem.named(error.args[0]))}), so its coefficient is not defined"
+                f"({tabular.listing(problem.named(error.args[0]))}), "
+                "so its coefficient is not defined"
             ) from None
     dropped = problem.named(np.flatnonzero(~problem.columns.varying))
     return CoefficientInterval._of(fits, several, level, dropped)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from companion.numerics.tabular import listing
 from companion.numerics.validation import count
 from companion.regression.allowance import Allowance, two_sided_tail
 from companion.regression.least_squares import Slope
@@ -168,9 +169,3 @@ class CoefficientInterval:
         for text in ax.legend(marks, names).get_texts():
             text.set_parse_math(False)
         return ax
-
-
-def listing(labels: tuple[Hashable, ...]) -> str:
-    """Return the first few labels as text."""
-    rest = f" and {len(labels) - 8} more" if len(labels) > 8 else ""
-    return ", ".join(map(repr, labels[:8])) + rest

@@ -2,12 +2,14 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from companion.additive.table.columns import IntArray
 from companion.additive.table.components import Component
+from companion.numerics.tabular import listing
 from companion.numerics.validation import FloatArray
 
 if TYPE_CHECKING:
@@ -18,7 +20,7 @@ _MEANINGS = {
     "no_effect": "no column changes the mean of y",
     "independence": "y is independent of the columns",
 }
-_LISTED = 5
+_listing = partial(listing, most=5, show=str)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,8 +116,3 @@ class AdditiveTestResult:
         }
         body = [f"  {name:<15}{text}" for name, text in lines.items() if text]
         return "\n".join([f"Additive test: n = {self.n}, p = {len(self.columns)}", *body])
-
-
-def _listing(items: list[str]) -> str:
-    rest = len(items) - _LISTED
-    return ", ".join(items[:_LISTED]) + (f" and {rest} more" if rest > 0 else "")
