@@ -8,18 +8,16 @@ PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 # An active environment made from environment.yml is used as it is.
-CONDA_READY := $(if $(CONDA_PREFIX),$(wildcard $(CONDA_PREFIX)/lib/python3*/site-packages/minimax_companion-*))
+CONDA_HAS = $(wildcard $(CONDA_PREFIX)/lib/python3*/site-packages/$(1)-*)
+CONDA_READY := $(and $(CONDA_PREFIX),$(call CONDA_HAS,minimax_companion),$(call CONDA_HAS,papermill),$(call CONDA_HAS,nbval))
 PY := $(if $(CONDA_READY),"$(CONDA_PREFIX)/bin/python",.venv/bin/python)
 ENV := $(if $(CONDA_READY),,.venv/installed)
 export PYTHONPATH := $(CURDIR)/src
-
-NOTEBOOKS := $(sort $(wildcard notebooks/*/*.ipynb))
-BUILT := $(NOTEBOOKS:%=build/%)
-PACKAGE := $(shell find src -name '*.py')
+export PYTHONHASHSEED := 0
 
 .DELETE_ON_ERROR:
 .SUFFIXES:
-.PHONY: help env figures built notebooks run lab lint test book bench seeds mutants lock clean
+.PHONY: help env figures notebooks run lab lint test book bench seeds mutants lock clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' Makefile
@@ -34,19 +32,10 @@ env: $(ENV) ## Build .venv from the lock file; the other targets do so when need
 	@touch $@
 
 figures: $(ENV) ## Run each notebook that is out of date, check its claims and write figures/
-	@$(MAKE) --no-print-directory --jobs=$(JOBS) built
-	@$(PY) -m companion.pipeline gallery
+	@$(PY) -m companion.pipeline build --jobs $(JOBS)
 
-built: $(BUILT)
-	@:
-
-build/notebooks/%.ipynb: notebooks/%.ipynb $(PACKAGE) requirements.lock
-	@$(PY) -m companion.pipeline build $<
-
--include $(wildcard $(BUILT:.ipynb=.mk))
-
-notebooks: figures ## Refresh the outputs stored in the notebooks
-	@$(PY) -m companion.pipeline store $(NOTEBOOKS)
+notebooks: $(ENV) ## The same, and refresh the outputs stored in the notebooks
+	@$(PY) -m companion.pipeline build --jobs $(JOBS) --store
 
 run: $(ENV) ## Run one notebook into build/run: make run NOTEBOOK=path PARAMS="p=1e6 s=[1,10]"
 	@test -n "$$NOTEBOOK" || { echo 'Name a notebook: make run NOTEBOOK=path PARAMS="name=value"' >&2; exit 2; }

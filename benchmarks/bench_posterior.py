@@ -8,13 +8,13 @@ import numpy as np
 from harness import Case
 from scipy import special, stats
 
+from companion.methods.posterior.risk import distance, needles, worst_case
 from companion.posterior import (
     BetaBinomial,
     ComplexityPrior,
     EmpiricalBayes,
     sparse_posterior,
 )
-from companion.posterior.risk import distance, needles, worst_case
 
 FLOOR = "log Bayes factors alone"
 

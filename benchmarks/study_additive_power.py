@@ -6,7 +6,7 @@ import numpy as np
 from study_additive_tables import arguments, print_row, real_tables, stream
 
 from companion import additive_test
-from companion.additive.table.comparison import RIVALS, SEVEN_SIGNALS, Design, Signal
+from companion.methods.additive.comparison import RIVALS, SEVEN_SIGNALS, Design, Signal
 
 N, P, RESAMPLES = 200, 1000, 999
 RESPONSES_PER_DESIGN = 100

@@ -3,25 +3,34 @@
 Chapters and methods load on first use, so that ``import companion`` is instant.
 """
 
-from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
-_CHAPTERS = ("additive", "posterior", "regression", "sequence")
-_METHODS = {
-    "additive_test": "additive.table",
-    "coefficient_interval": "regression",
-    "sequence_test": "sequence",
-    "sparse_posterior": "posterior",
-}
-__all__ = [*_CHAPTERS, *_METHODS]
+from companion._common.exports import lazy
 
+if TYPE_CHECKING:
+    from companion import additive, files, methods, posterior, regression, sequence
+    from companion.methods import (
+        additive_test,
+        coefficient_interval,
+        sequence_test,
+        sparse_posterior,
+    )
 
-def __getattr__(name: str) -> Any:
-    if name in _CHAPTERS:
-        return import_module(f"{__name__}.{name}")
-    if name in _METHODS:
-        return getattr(import_module(f"{__name__}.{_METHODS[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__version__ = "0.2.0"
+__all__ = [
+    "additive",
+    "additive_test",
+    "coefficient_interval",
+    "files",
+    "methods",
+    "posterior",
+    "regression",
+    "sequence",
+    "sequence_test",
+    "sparse_posterior",
+]
+_PACKAGES = ("additive", "files", "methods", "posterior", "regression", "sequence")
+__getattr__ = lazy(__name__, {name: name if name in _PACKAGES else "methods" for name in __all__})
 
 
 def __dir__() -> list[str]:

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from companion._common.progress import progress
 from companion.experiment import Estimate, monte_carlo, simulate
-from companion.numerics.progress import progress
 
 
 def test_batches_combine_to_scipys_mean_and_error():

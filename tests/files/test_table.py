@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from companion.files import Table, cells, read_table, write_table
+from companion.files import Table, grid, read_table, write_table
 
 FRAME = pd.DataFrame(
     {
@@ -117,7 +117,7 @@ def test_floats_are_read_exactly(values, mark):
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(cells, "MOST_BYTES", 10)
+    monkeypatch.setattr(grid, "MOST_BYTES", 10)
     with pytest.raises(ValueError, match="the file holds over"):
         load(tmp_path / "a.csv", CLEAN)
 

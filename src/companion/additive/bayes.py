@@ -18,8 +18,8 @@ from functools import cache
 import numpy as np
 from scipy import fft, special
 
+from companion._common.types import FloatArray
 from companion.numerics.fourier import ComplexArray, transform_less_one
-from companion.numerics.validation import FloatArray
 
 _POINTS, _PERIOD = 8192, 160.0  # the grid in log |v|
 _STEP = 2 * np.pi / _PERIOD  # the matching step in t

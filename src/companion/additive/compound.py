@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
+from companion._common.types import FloatArray
 from companion.additive.exceedance import Exceedance, NullExceedance
 from companion.numerics.fourier import ComplexArray, series, transform_less_one
-from companion.numerics.validation import FloatArray
 
 _OUTSIDE = 42.0  # the window leaves out a mass of exp(-42)
 _RESIDUE = 3e-5  # the size of the transform where it is cut; the error is a tenth of this

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.polynomial import Chebyshev
 
+from companion._common.types import FloatArray
 from companion.numerics import chi2
 from companion.numerics.fourier import PANEL_PHASE, gauss_panels
-from companion.numerics.validation import FloatArray
 
 # The root of an energy is within 9.5 of its centre, but for a chance below 1e-19.
 _REACH = 9.5

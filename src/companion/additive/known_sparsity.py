@@ -8,6 +8,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from companion._common.types import FloatArray
+from companion._common.validation import count, finite_array, probability, real
 from companion.additive.law import thresholded_law
 from companion.additive.rates import check_sizes, separation_rate
 from companion.additive.spectra import as_spectrum
@@ -15,7 +17,6 @@ from companion.additive.statistics import dense_statistic, thresholded_statistic
 from companion.additive.weighted import SumTest
 from companion.additive.worst_case import Miss, hardest_total
 from companion.numerics import chi2
-from companion.numerics.validation import FloatArray, count, finite_array, probability, real
 
 Kind = Literal["auto", "bulk", "tail", "dense"]
 _null_law = lru_cache(maxsize=16)(thresholded_law)  # simulations ask for the same one many times

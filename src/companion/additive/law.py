@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special
 
+from companion._common.types import FloatArray
+from companion._common.validation import count, finite_array, real
 from companion.additive.compound import Compound
 from companion.additive.exceedance import ActiveExceedance, Exceedance, NullExceedance
 from companion.additive.statistics import conditional_mean
 from companion.numerics import chi2
-from companion.numerics.validation import FloatArray, count, finite_array, real
 
 _MOST_DISTINCT = 10_000
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from companion._common.validation import count, real
 from companion.additive.priors import MOST_COLUMNS, SparsePrior, tapered_prior
 from companion.additive.rates import check_sizes, separation_rate
 from companion.additive.spectra import Spectrum, as_spectrum
 from companion.additive.taper import Taper
 from companion.additive.tuning import candidates
-from companion.additive.weighted import WeightedTest
+from companion.additive.weighted import TaperedTest
 from companion.additive.worst_case import hardest_total
 from companion.numerics.search import increasing_root
-from companion.numerics.validation import count, real
 
 _FLOORS = (2, 1.4, 1, 0.7, 0.4, 0.15, 0.03)  # tried for the test, as multiples of the prior's
 
@@ -41,7 +41,7 @@ class DetectionLimits:
     upper: float
     rate: float
     prior: SparsePrior = field(repr=False)
-    test: WeightedTest | None = field(repr=False)
+    test: TaperedTest | None = field(repr=False)
 
 
 def detection_limits(
@@ -97,7 +97,7 @@ def detection_limits(
 
 def _best_test(
     spectrum: Spectrum, p: int, s: int, n: float, risk: float, share: float
-) -> tuple[float, WeightedTest | None]:
+) -> tuple[float, TaperedTest | None]:
     """The test with the smallest squared radius among the candidates, after that radius."""
     floor = Taper.matching(spectrum, share).floor
     floors = {floor * factor for factor in _FLOORS if floor * factor < 1}

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from companion._common.types import FloatArray
+from companion._common.validation import count, finite_array, real
 from companion.additive.spectra import as_spectrum
-from companion.numerics.validation import FloatArray, count, finite_array, real
 
 ROUNDING = 1e-9
 """How far past the ellipsoid's boundary rounding error may put a signal."""

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from companion._common.types import FloatArray
+from companion._common.validation import count, finite_array, real
 from companion.additive.bayes import block_bayes_risk, log_cosh
 from companion.additive.model import ROUNDING
 from companion.additive.rates import check_sizes
 from companion.additive.spectra import as_spectrum
 from companion.additive.taper import Taper
 from companion.numerics.overlap import log_mgf
-from companion.numerics.validation import FloatArray, count, finite_array, real
 
 MOST_COLUMNS = 1e14
 """Past this p, rounding error could show in the Bayes risk."""

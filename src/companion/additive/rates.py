@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from companion._common.validation import count, real
 from companion.additive.spectra import Spectrum, as_spectrum
 from companion.numerics.search import first_true
-from companion.numerics.validation import count, real
 
 Regime = Literal["trivial", "tail", "bulk", "dense"]
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from companion._common.types import FloatArray
+from companion._common.validation import count, finite_array, real
 from companion.numerics.search import first_true
-from companion.numerics.validation import FloatArray, count, finite_array, real
 
 
 class Spectrum(ABC):

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from companion._common.types import FloatArray
+from companion._common.validation import count, finite_array, real
 from companion.numerics.chi2 import tail_mean
-from companion.numerics.validation import FloatArray, count, finite_array, real
 
 Array = NDArray[np.floating[Any]]
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from companion._common.types import FloatArray
 from companion.additive.spectra import Spectrum
 from companion.numerics.search import increasing_root
-from companion.numerics.validation import FloatArray
 
 _BANDS = 16
 

@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import special
 
+from companion._common.types import FloatArray
 from companion.additive.taper import Taper
-from companion.additive.weighted import CountTest, SumTest, WeightedTest
-from companion.numerics.validation import FloatArray
+from companion.additive.weighted import CountTest, SumTest, TaperedTest
 
 _GUARD_SHARE = 0.03  # of the risk
 
@@ -52,7 +52,7 @@ def _needed_power(
     return np.where(power > 0.999, np.nan, power)
 
 
-def _null_excess(test: WeightedTest, chances: FloatArray) -> FloatArray:
+def _null_excess(test: TaperedTest, chances: FloatArray) -> FloatArray:
     """The excess that one null column passes with each chance, by interpolation."""
     u = -math.log(chances.min())
     top = 2 * math.sqrt(u * test.counts @ test.weights**2) + 2 * u * test.weights[0]  # Lemma 16
@@ -63,7 +63,7 @@ def _null_excess(test: WeightedTest, chances: FloatArray) -> FloatArray:
 
 def candidates(
     tapers: Sequence[Taper], p: int, s: int, n: float, risk: float
-) -> Iterator[tuple[float, Taper, WeightedTest]]:
+) -> Iterator[tuple[float, Taper, TaperedTest]]:
     """The best sum, maximum and count tests, each after its approximate squared norm a column."""
     norms = []
     for taper in tapers:
@@ -88,7 +88,7 @@ def candidates(
     rows = []
     for taper in tapers:
         chances = np.append(null, _GUARD_SHARE * risk / p)
-        excess = _null_excess(WeightedTest(p, taper.counts, taper.weights), chances)
+        excess = _null_excess(TaperedTest(p, taper.counts, taper.weights), chances)
         norm = taper.floor + _needed_shift(taper, 1, excess[:-1], power) / n
         rows.append((np.nan_to_num(norm, nan=np.inf), excess))
     for family in (needed == 1, needed > 1):
@@ -96,7 +96,7 @@ def candidates(
         which, best = divmod(int(table.argmin()), len(needed))
         if np.isfinite(table[which, best]):
             taper, excess = tapers[which], rows[which][1]
-            cutoff = WeightedTest(p, taper.counts, taper.weights).null_quantile(null[best])
+            cutoff = TaperedTest(p, taper.counts, taper.weights).null_quantile(null[best])
             guard = cutoff if needed[best] == 1 else max(excess[-1], cutoff)
             test = CountTest(p, taper.counts, taper.weights, cutoff, int(needed[best]), guard)
             yield table[which, best], taper, test

@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from companion._common.types import FloatArray
+from companion._common.validation import finite_array, real
 from companion.numerics.search import increasing_root
-from companion.numerics.validation import FloatArray, finite_array, real
 from companion.numerics.weighted_chi2 import weighted_chi2_sf
 
 # Past these sizes a normal law is right to 1e-5 and 1e-4, and the exact ones lose digits or time.
@@ -22,7 +23,7 @@ _NORMAL_DF, _NORMAL_VARIANCE = 1e10, 1e6
 
 
 @dataclass(frozen=True, eq=False)
-class WeightedTest:
+class TaperedTest:
     """A test of p columns in which `counts[b]` coefficients in a row have weight `weights[b]`."""
 
     p: int
@@ -84,7 +85,7 @@ class WeightedTest:
 
 
 @dataclass(frozen=True, eq=False)
-class SumTest(WeightedTest):
+class SumTest(TaperedTest):
     """Reject when the sum of the weighted energies is over `cutoff` above its null mean."""
 
     cutoff: float
@@ -92,7 +93,7 @@ class SumTest(WeightedTest):
     @classmethod
     def at_level(cls, p: int, counts: FloatArray, weights: FloatArray, level: float) -> "SumTest":
         """The test with a given type I error."""
-        return cls(p, counts, weights, WeightedTest(p, counts, weights).null_quantile(level, p))
+        return cls(p, counts, weights, TaperedTest(p, counts, weights).null_quantile(level, p))
 
     def miss(self, shifts: FloatArray, numbers: FloatArray, shape: FloatArray) -> float:
         return 1 - float(self.tail(self.cutoff, shifts @ numbers * shape, self.p))
@@ -102,7 +103,7 @@ class SumTest(WeightedTest):
 
 
 @dataclass(frozen=True, eq=False)
-class CountTest(WeightedTest):
+class CountTest(TaperedTest):
     """Reject when `needed` weighted energies are over `cutoff` above their null mean.
 
     One that is over `guard` above it is enough alone, which catches a signal in few columns.

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from companion._common.types import FloatArray
 from companion.numerics.search import increasing_root
-from companion.numerics.validation import FloatArray
 
 Miss = Callable[[FloatArray, FloatArray], float]
 """``miss(energies, counts)``: the type II error when counts[i] columns have energies[i]."""

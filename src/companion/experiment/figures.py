@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_DPI = 110
+DENSITY = 2
+"""Pixels of a picture for each pixel of the page, so that it is sharp on dense screens."""
+_DPI = 100 * DENSITY
 
 
 def use_theme() -> None:

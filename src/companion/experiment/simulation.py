@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from numpy.typing import ArrayLike
+from scipy import special
 
-from companion.numerics.progress import progress
-from companion.numerics.validation import FloatArray, count, finite_array
+from companion._common.progress import progress
+from companion._common.types import FloatArray, Seed
+from companion._common.validation import count, finite_array
 
 Sampler = Callable[[np.random.Generator, int], ArrayLike]
 
@@ -18,7 +20,8 @@ Sampler = Callable[[np.random.Generator, int], ArrayLike]
 class Estimate:
     """A Monte Carlo mean and its standard error.
 
-    Indexing, and scaling or shifting by exact numbers, give another estimate.
+    Indexing, and scaling or shifting by exact numbers, give another estimate. So does the sum or
+    difference of two estimates, which must come from independent draws.
 
     Attributes
     ----------
@@ -47,6 +50,31 @@ class Estimate:
         values, errors, sizes = zip(*((e.value, e.error, e.size) for e in estimates), strict=True)
         return cls(np.array(values), np.array(errors), min(filter(None, sizes), default=None))
 
+    @property
+    def is_frequency(self) -> Any:
+        """Which entries are means of zeros and ones. Only those have a variance of v (1 - v)."""
+        value, size = np.asarray(self.value, float), self.size or np.nan
+        share = np.clip(value, 0, 1)
+        whole = np.abs(share * size - np.rint(share * size)) < 1e-6
+        spread = np.abs(self.error * np.sqrt(size - 1) - np.sqrt(share * (1 - share))) < 1e-7
+        return (np.abs(value - share) < 1e-9) & whole & spread
+
+    def margins(self, chance: float) -> tuple[FloatArray, FloatArray]:
+        """How far below and above `value` the truth lies, but for the given chance on each side.
+
+        They are Clopper and Pearson's for a frequency, and Student's otherwise.
+        """
+        size, counted = self.size or 10**9, self.is_frequency
+        student = -special.stdtrit(size - 1, chance) * np.asarray(self.error)
+        hits = np.rint(np.where(counted, self.value, 0) * size)
+        below, above = (
+            np.where(
+                k > 0, k / size - special.betaincinv(np.maximum(k, 1), size - k + 1, chance), 0
+            )
+            for k in (hits, size - hits)
+        )
+        return np.where(counted, below, student), np.where(counted, above, student)
+
     def __getitem__(self, index: Any) -> "Estimate":
         return Estimate(self.value[index], self.error[index], self.size)
 
@@ -59,12 +87,23 @@ class Estimate:
     def __truediv__(self, divisor: ArrayLike) -> "Estimate":
         return self * (1 / np.asarray(divisor, float))
 
-    def __add__(self, shift: ArrayLike) -> "Estimate":
-        value = self.value + np.asarray(shift, float)
-        return Estimate(value, np.broadcast_to(self.error, value.shape), self.size)
+    def __add__(self, other: "ArrayLike | Estimate") -> "Estimate":
+        if not isinstance(other, Estimate):
+            other = Estimate(np.asarray(other, float), 0.0)
+        value, error = self.value + other.value, np.hypot(self.error, other.error)
+        size = min(filter(None, (self.size, other.size)), default=None)
+        return Estimate(value, np.broadcast_to(error, np.shape(value)), size)
 
-    def __sub__(self, shift: ArrayLike) -> "Estimate":
-        return self + -np.asarray(shift, float)
+    __radd__ = __add__
+
+    def __neg__(self) -> "Estimate":
+        return self * -1
+
+    def __sub__(self, other: "ArrayLike | Estimate") -> "Estimate":
+        return -(-self + other)
+
+    def __rsub__(self, other: ArrayLike) -> "Estimate":
+        return -self + other
 
 
 def _batch(sampler: Sampler, rng: np.random.Generator, size: int) -> FloatArray:
@@ -75,25 +114,32 @@ def _batch(sampler: Sampler, rng: np.random.Generator, size: int) -> FloatArray:
 
 
 def _batches(
-    sampler: Sampler, size: int, batch: int, rng: Any, n_jobs: int | None
+    sampler: Sampler, size: int, batch: int, rng: Seed, n_jobs: int | None
 ) -> Iterator[FloatArray]:
     size, batch = count("size", size, low=2), count("batch", batch)
     sizes = [min(batch, size - start) for start in range(0, size, batch)]
     streams = np.random.default_rng(rng).spawn(len(sizes))
-    jobs = (delayed(_batch)(sampler, *job) for job in zip(streams, sizes, strict=True))
-    results = Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
-    return iter(progress(results, total=len(sizes), label="Monte Carlo"))
+    jobs = [delayed(_batch)(sampler, *job) for job in zip(streams, sizes, strict=True)]
+
+    def results() -> Iterator[FloatArray]:
+        # A few batches for each worker at a time, because not every backend can stream results.
+        step = 8 * effective_n_jobs(n_jobs) - 7
+        with Parallel(n_jobs=n_jobs) as parallel:
+            for start in range(0, len(jobs), step):
+                yield from parallel(jobs[start : start + step])
+
+    return iter(progress(results(), total=len(sizes), label="Monte Carlo"))
 
 
 def simulate(
-    sampler: Sampler, *, size: int, batch: int = 1000, rng: Any = None, n_jobs: int | None = None
+    sampler: Sampler, *, size: int, batch: int = 1000, rng: Seed = None, n_jobs: int | None = None
 ) -> FloatArray:
     """All the draws of a simulation, along the first axis. Arguments are as in `monte_carlo`."""
     return np.concatenate(list(_batches(sampler, size, batch, rng, n_jobs)))
 
 
 def monte_carlo(
-    sampler: Sampler, *, size: int, batch: int = 1000, rng: Any = None, n_jobs: int | None = None
+    sampler: Sampler, *, size: int, batch: int = 1000, rng: Seed = None, n_jobs: int | None = None
 ) -> Estimate:
     """Estimate a mean by simulation, holding one batch at a time.
 

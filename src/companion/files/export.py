@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from companion.pipeline.runner import write
+from companion._common.writing import write
 
 
 def _inert(cell: Any) -> Any:

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from companion.files.cells import as_text, read_cells, split_header
+from companion._common.tabular import listing
+from companion.files.grid import as_text, read_cells, split_header
 from companion.files.numbers import MISSING, decimal_mark, looks_measured, looks_numeric, parse
-from companion.numerics.tabular import listing
 
 _IDENTIFIER = re.compile(
     r"(?i:|#|id|no\.?|nr|key|index|obs|row ?(names?)?|unnamed: 0"

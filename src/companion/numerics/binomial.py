@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from companion.numerics.validation import FloatArray
+from companion._common.types import FloatArray
 
 
 def log_binomial_tail(k: ArrayLike, n: float, log_chance: ArrayLike) -> FloatArray:

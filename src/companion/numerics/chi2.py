@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from companion.numerics.validation import FloatArray
+from companion._common.types import FloatArray
 
 _UNDERFLOW = 1e-250
 

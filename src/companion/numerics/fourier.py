@@ -11,7 +11,7 @@ import numpy as np
 from numpy.polynomial.legendre import leggauss
 from numpy.typing import NDArray
 
-from companion.numerics.validation import FloatArray
+from companion._common.types import FloatArray
 
 ComplexArray = NDArray[np.complex128]
 _NODES, _WEIGHTS = leggauss(48)

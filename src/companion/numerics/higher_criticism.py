@@ -16,13 +16,12 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.polynomial import chebyshev
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import special
 
+from companion._common.types import FloatArray, IntArray
+from companion._common.validation import count, finite_array, real
 from companion.numerics.binomial import log_binomial_tail
-from companion.numerics.validation import FloatArray, count, finite_array, real
-
-IntArray = NDArray[np.intp]
 
 _MAX_RANKS = 10**7
 _SHORT_RUN = 64

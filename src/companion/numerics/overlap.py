@@ -8,7 +8,8 @@ import math
 import numpy as np
 from scipy import special
 
-from companion.numerics.validation import FloatArray, count
+from companion._common.types import FloatArray
+from companion._common.validation import count
 
 _MOST_TERMS = 2**17
 

@@ -17,8 +17,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from companion._common.types import FloatArray
+from companion._common.validation import finite_array
 from companion.numerics.fourier import ComplexArray
-from companion.numerics.validation import FloatArray, finite_array
 
 _MIN_DF = 0.1
 _MAX_TOTAL = 1e18

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from companion.pipeline import gallery, runner
+from companion.pipeline import gallery, storage
 
 _FIRST = ("Theorem", "Proposition", "Corollary", "Lemma", "Example")
 
@@ -32,7 +32,7 @@ def table(figures: Path) -> str:
 
 def updated(index: Path, figures: Path) -> bytes:
     """The index notebook, with the table as its cell tagged ``results``."""
-    notebook = runner.read(index)
+    notebook = storage.read(index)
     for cell in notebook["cells"]:
         if "results" in cell["metadata"].get("tags", ()):
             cell["source"] = table(figures).splitlines(keepends=True)

@@ -5,7 +5,7 @@ import math
 import re
 from typing import Any
 
-from companion.pipeline.records import Notebook
+from companion.experiment.records import Notebook
 
 _SETTING = re.compile(r"""\s*(\w+)\s*=\s*("[^"]*"|'[^']*'|.*?)(?=\s+\w+\s*=|\s*$)""")
 

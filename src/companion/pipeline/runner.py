@@ -1,119 +1,149 @@
-"""Executing one notebook with papermill, and writing its results safely."""
+"""Running notebooks, each in a process of its own.
 
-import glob
+On Linux each process is forked from this one, so the libraries load once for all notebooks.
+"""
+
+import gc
 import json
 import logging
+import multiprocessing
 import os
-import tempfile
+import signal
+import sys
+import time
+import warnings
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from importlib import import_module
+from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
 
-from companion.pipeline import records
-from companion.pipeline.records import Notebook
+import companion
+from companion.experiment import records
+from companion.pipeline import inputs, storage
 
 KERNEL_ENVIRONMENT = {
     "COMPANION_BATCH": "1",
-    # One thread: sums run in the same order everywhere, and make supplies the parallelism.
+    # One thread: sums run in the same order everywhere, and notebooks run side by side instead.
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "VECLIB_MAXIMUM_THREADS": "1",
+    "MPLBACKEND": "module://matplotlib_inline.backend_inline",
     "PYTHONWARNINGS": "error::RuntimeWarning",
-    "PYTHONHASHSEED": "0",
 }
-_METADATA = {
-    "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
-    "language_info": {"name": "python", "pygments_lexer": "ipython3"},
-}
+_SHARED = (
+    "companion.pipeline.engine",
+    "joblib",
+    "matplotlib.backends.backend_agg",
+    "mpmath",
+    "scipy.stats",
+    "seaborn",
+)
 
 
-class NotebookError(RuntimeError):
-    """A cell raised. `notebook` holds the outputs up to that cell."""
+@dataclass(frozen=True)
+class Job:
+    """A notebook to run from the current folder."""
 
-    def __init__(self, message: str, notebook: Notebook) -> None:
-        super().__init__(message)
-        self.notebook = notebook
+    path: Path
+    parameters: dict[str, Any] = field(default_factory=dict)
+    environment: dict[str, str] = field(default_factory=dict)
 
-
-def read(path: Path) -> Notebook:
-    """A notebook as plain JSON."""
-    return json.loads(path.read_bytes())
-
-
-def write(path: Path, content: bytes) -> None:
-    """Replace a file in one step, so that an interruption leaves the old one whole."""
-    if path.exists() and path.read_bytes() == content:
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    def prepare(self) -> None:
+        """Set up the job's own process, before the first cell."""
+        os.environ.update(self.environment)
 
 
-def serialise(notebook: Notebook) -> bytes:
-    """The notebook without what changes between identical runs."""
-    import nbformat
+@dataclass(frozen=True)
+class Run:
+    """What a job gave.
 
-    notebook = nbformat.from_dict({**notebook, "metadata": _METADATA})
-    for number, cell in enumerate(notebook["cells"]):
-        tags = cell["metadata"].get("tags")
-        cell["metadata"], cell["id"] = {"tags": tags} if tags else {}, f"cell-{number}"
-    return (nbformat.writes(notebook) + "\n").encode()
-
-
-def execute(path: Path, parameters: dict[str, Any], tables: Path = Path("build")) -> Notebook:
-    """Run a notebook from the current folder, in a kernel of this Python.
-
-    Any result table that it writes goes into `tables`.
+    `error` is empty unless a cell raised, and `notebook` then has the outputs up to that cell.
+    A claim that fails or is inconclusive is no error: `record` has its verdict. `inputs` are the
+    project's files that the run read, and `seconds` its processor time.
     """
-    import nbformat
-    import papermill
-    from jupyter_client.kernelspec import KernelSpecManager
-    from jupyter_client.manager import AsyncKernelManager
+
+    notebook: records.Notebook
+    error: str = ""
+    inputs: list[Path] = field(default_factory=list)
+    seconds: float = 0
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """The claims and captions of a run with no error."""
+        return records.record(self.notebook)
+
+    @property
+    def faults(self) -> list[str]:
+        """The error, or else each claim that is short of holding."""
+        return (
+            [self.error] if self.error else [*map(records.describe, records.unsettled(self.record))]
+        )
+
+
+def _execute(job: Job) -> Run:
+    from companion.pipeline import engine
 
     logging.getLogger("papermill").setLevel(logging.ERROR)
-    environment = os.environ | KERNEL_ENVIRONMENT | {"COMPANION_TABLES": str(tables.resolve())}
-    with tempfile.TemporaryDirectory() as scratch:
-
-        class Kernel(AsyncKernelManager):
-            """Ignores installed kernels, and uses socket files so that none races for a port."""
-
-            def __init__(self, **options: Any) -> None:
-                if os.name == "posix":
-                    options.update(transport="ipc", ip=f"{scratch}/kernel")
-                super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
-
-            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-                await super().start_kernel(env=environment, **options)
-
-        try:
-            return papermill.execute_notebook(
-                # papermill reads braces in a path as placeholders.
-                str(path.resolve()).replace("{", "{{").replace("}", "}}"),
-                f"{scratch}/output.ipynb",
-                parameters,
-                kernel_name="python3",
-                progress_bar=False,
-                request_save_on_cell_execute=False,
-                kernel_manager_class=Kernel,
-                coalesce_streams=True,
-                # The kernel would log the interrupt that shuts it down as an error.
-                extra_arguments=["--log-level=CRITICAL"],
-                shutdown_kernel="immediate",
-            )
-        except papermill.PapermillExecutionError as error:
-            message = f"cell {error.exec_count}: {error.ename}: {error.evalue}"
-            raise NotebookError(message, nbformat.read(f"{scratch}/output.ipynb", 4)) from error
+    warnings.simplefilter("error", RuntimeWarning)
+    source = storage.read(job.path)
+    job.prepare()
+    read = inputs.watch(Path(companion.__path__[0]))
+    notebook, stop = engine.execute(source, job.parameters)
+    message = ""
+    if stop and type(stop.args[1]).__name__ not in ("ClaimError", "NothingToCheck"):
+        message = f"cell {stop.args[0]}: {type(stop.args[1]).__name__}: {stop.args[1]}"
+    elif len(list(records.outputs(notebook, records.RECORD_TYPE))) != 1:
+        message = "the notebook did not reach report.finish() exactly once"
+    return Run(json.loads(json.dumps(notebook, default=str)), message, read(), time.process_time())
 
 
-def export(notebook: Notebook, stem: str, folder: Path) -> None:
-    """Write a notebook's figures and record into `folder`, and drop figures it no longer makes."""
-    made = records.files(notebook, stem)
-    for name, content in made.items():
-        write(folder / name, content)
-    for old in folder.glob(f"{glob.escape(stem)}-*.png"):
-        if old.name not in made:
-            old.unlink()
+def _child(job: Job, pipe: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its children
+    try:
+        pipe.send(_execute(job))
+    except (OSError, ValueError, ModuleNotFoundError) as error:
+        pipe.send(error)
+
+
+def run_all(jobs: deque[Job], workers: int) -> Iterator[tuple[Job, Run]]:
+    """Yield each job with its run as it ends. The caller may add jobs in the meantime."""
+    os.environ.update(KERNEL_ENVIRONMENT)
+    context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    if len(jobs) > 1 and context.get_start_method() == "fork":
+        for name in _SHARED:
+            import_module(name)
+        gc.freeze()
+    running: dict[Any, tuple[Job, Any]] = {}
+    try:
+        while jobs or running:
+            while jobs and len(running) < workers:
+                job, (ours, theirs) = jobs.popleft(), context.Pipe(duplex=False)
+                process = context.Process(target=_child, args=(job, theirs))
+                process.start()
+                running[ours] = job, process
+                theirs.close()
+            pipe: Any = wait(list(running))[0]
+            job, process = running[pipe]
+            try:
+                run = pipe.recv()
+            except EOFError:
+                process.join()
+                run = Run(storage.read(job.path), f"the process died with code {process.exitcode}")
+            process.join()
+            del running[pipe]
+            if isinstance(run, Exception):
+                raise run
+            yield job, run
+    finally:
+        for _, process in running.values():
+            process.kill()
+
+
+def run_one(job: Job) -> Run:
+    """Run one notebook."""
+    [(_, run)] = run_all(deque([job]), 1)
+    return run

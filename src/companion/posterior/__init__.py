@@ -1,15 +1,15 @@
 """Castillo and van der Vaart: the exact spike-and-slab posterior of sparse normal means."""
 
-from companion.posterior.fit import sparse_posterior
+from companion._common.exports import lazy
 from companion.posterior.priors import BetaBinomial, Binomial, ComplexityPrior, EmpiricalBayes
-from companion.posterior.result import CredibleInterval, SparsePosterior
 
 __all__ = [
     "BetaBinomial",
     "Binomial",
     "ComplexityPrior",
-    "CredibleInterval",
     "EmpiricalBayes",
-    "SparsePosterior",
-    "sparse_posterior",
 ]
+# The chapter's method goes by the chapter's name too.
+__getattr__ = lazy(
+    __name__, dict.fromkeys(["CredibleInterval", "SparsePosterior", "sparse_posterior"], "methods")
+)

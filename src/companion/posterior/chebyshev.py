@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
 
-from companion.numerics.validation import FloatArray
-from companion.posterior.blocks import blocks
+from companion._common.types import FloatArray
+from companion.posterior.chunks import chunks
 
 
 def interpolation_rule(order: int) -> tuple[FloatArray, FloatArray]:
@@ -70,7 +70,7 @@ def _evaluate(series: FloatArray, points: FloatArray) -> FloatArray:
     outputs, rows, columns = series.shape
     flat = series.transpose(0, 2, 1).reshape(-1, rows)
     values = np.empty((outputs, points.shape[1]))
-    for block in blocks(points.shape[1], 4096):
+    for block in chunks(points.shape[1], 4096):
         partial = (flat @ chebvander(points[0, block], rows - 1).T).reshape(outputs, columns, -1)
         values[:, block] = np.einsum(
             "ocp,pc->op", partial, chebvander(points[1, block], columns - 1)

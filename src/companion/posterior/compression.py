@@ -9,9 +9,9 @@ import numpy as np
 from numpy.polynomial.chebyshev import cheb2poly
 from numpy.typing import NDArray
 
-from companion.numerics.validation import FloatArray
-from companion.posterior.blocks import blocks
+from companion._common.types import FloatArray
 from companion.posterior.chebyshev import interpolation_rule
+from companion.posterior.chunks import chunks
 
 _RADIUS = 0.25
 _ORDER = 12
@@ -112,7 +112,7 @@ class Nodes:
         if span < self.n:
             table = np.searchsorted(centres, centres[0] + 2 * _RADIUS * np.arange(int(span) + 1))
         result = np.empty(self.n)
-        for block in blocks(self.n):
+        for block in chunks(self.n):
             values = self.values[block]
             centre = _centre(values)
             if table is None:
@@ -135,7 +135,7 @@ def _power_sums(ordered: FloatArray, centre: FloatArray, starts: NDArray[np.intp
     """Return for each panel the sums of the powers of its values, scaled to [-1, 1]."""
     sums = np.zeros((_ORDER, starts.size))
     sums[0] = np.diff(starts, append=ordered.size)
-    for block in blocks(ordered.size):
+    for block in chunks(ordered.size):
         first = np.searchsorted(starts, block.start, side="right") - 1
         last = np.searchsorted(starts, block.stop)
         cuts = np.maximum(starts[first:last] - block.start, 0)

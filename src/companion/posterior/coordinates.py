@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from companion.numerics.validation import FloatArray
+from companion._common.types import FloatArray, IntArray
 from companion.posterior.general_slabs import CauchySlab, QuadratureSlab
-from companion.posterior.saddle import IndexArray
 from companion.posterior.slabs import LaplaceSlab, NormalSlab, Slab, log_null
 
 # Ratios of x, sigma and the slab's scale stay below this, so that their squares are finite.
@@ -55,7 +54,7 @@ class Coordinates:
         self.x, self._given = x, law
         self.exact = np.flatnonzero(np.broadcast_to(sigma == 0, x.shape))
         self._blank = np.flatnonzero(np.broadcast_to(sigma == np.inf, x.shape))
-        self._noisy: IndexArray | slice = slice(None)
+        self._noisy: IntArray | slice = slice(None)
         self.sigma = np.broadcast_to(sigma, x.shape)
         if self.exact.size or self._blank.size:
             self._noisy = np.flatnonzero((self.sigma > 0) & (self.sigma < np.inf))
@@ -138,7 +137,7 @@ class Coordinates:
             self._slab.sd, 0, lambda: np.nan_to_num(self.law.std(), nan=np.inf, posinf=np.inf)
         )
 
-    def signs(self, index: IndexArray) -> FloatArray:
+    def signs(self, index: IntArray) -> FloatArray:
         """Return two rows: the conditional probabilities of a negative and a positive mean."""
         x, sigma = self.x[index], self.sigma[index]
         noisy, blank = (sigma > 0) & (sigma < np.inf), sigma == np.inf
@@ -163,7 +162,7 @@ class Coordinates:
             self._assemble(self._slab.log_marginal, slab, lambda: 0),
         )
 
-    def quantile(self, index: IndexArray, level: FloatArray) -> FloatArray:
+    def quantile(self, index: IntArray, level: FloatArray) -> FloatArray:
         """Return the conditional quantile of coordinate ``index[i]`` at ``level[i]``."""
         level = np.clip(level, 1e-300, 1 - 2**-53)
         result, sigma = self.x[index], self.sigma[index]

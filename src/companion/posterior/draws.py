@@ -7,16 +7,15 @@ numbers. A draw splits its count between the two children, from the root down.
 import numpy as np
 from scipy.special import expit
 
-from companion.numerics.validation import FloatArray
-from companion.posterior.blocks import blocks
-from companion.posterior.saddle import IndexArray
+from companion._common.types import FloatArray, IntArray
+from companion.posterior.chunks import chunks
 
 _NEGLIGIBLE = 1e-20
 
 
 def conditional_coins(
-    log_odds: FloatArray, heads: IndexArray, rng: np.random.Generator
-) -> tuple[IndexArray, IndexArray]:
+    log_odds: FloatArray, heads: IntArray, rng: np.random.Generator
+) -> tuple[IntArray, IntArray]:
     """Return the pairs (draw, coin) that show heads, when draw d has ``heads[d]`` of them.
 
     Each count must be within a few standard deviations of the unconditional mean.
@@ -29,7 +28,7 @@ def conditional_coins(
         width, half = pmf.shape[0], pmf.shape[1] // 2
         steps = np.arange(width)[:, None]
         left = np.empty_like(count)
-        for block in blocks(count.size, 1 + (1 << 16) // width):
+        for block in chunks(count.size, 1 + (1 << 16) // width):
             first, second = node[block], node[block] + half
             other = count[block] - least[first] - least[second] - steps
             chance = pmf.take(first, axis=1) * pmf.take(other * 2 * half + second, mode="clip")
@@ -44,7 +43,7 @@ def conditional_coins(
     return draw, node
 
 
-def _tree(log_odds: FloatArray) -> list[tuple[FloatArray, IndexArray]]:
+def _tree(log_odds: FloatArray) -> list[tuple[FloatArray, IntArray]]:
     """Return the levels below the root: ``pmf[h, i]`` is P(node i has ``least[i] + h`` heads).
 
     On a level of 2m nodes, i and i + m are the children of node i of the next.
@@ -63,7 +62,7 @@ def _tree(log_odds: FloatArray) -> list[tuple[FloatArray, IndexArray]]:
             for i in range(half):
                 joint[:, i] = np.convolve(first[:, i], second[:, i])
         else:
-            for block in blocks(half, 1 + (1 << 15) // width):
+            for block in chunks(half, 1 + (1 << 15) // width):
                 for h in range(width):
                     joint[h : h + width, block] += first[h, block] * second[:, block]
         pmf, least = joint, least[:half] + least[half:]

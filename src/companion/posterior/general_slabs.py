@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr, ndtri, wofz
 
-from companion.numerics.validation import FloatArray
-from companion.posterior.blocks import blocks
+from companion._common.types import FloatArray, IntArray
 from companion.posterior.chebyshev import tabulate
+from companion.posterior.chunks import chunks
 from companion.posterior.quadrature import Density, Mesh
-from companion.posterior.saddle import IndexArray
 from companion.posterior.slabs import LOG_ROOT_2PI, Update, log_null
 
 _BATCH = 512
@@ -33,7 +32,7 @@ class QuadratureSlab:
 
         def integrate(z: FloatArray, log_ratio: FloatArray) -> FloatArray:
             s = sigma[0] * np.exp(log_ratio)
-            meshes = (Mesh(self._density, z[b] * s[b], s[b]) for b in blocks(z.size, _BATCH))
+            meshes = (Mesh(self._density, z[b] * s[b], s[b]) for b in chunks(z.size, _BATCH))
             return np.hstack([mesh.summary() for mesh in meshes])
 
         # One pass gives every summary, so the table for the whole data set is kept.
@@ -60,7 +59,7 @@ class QuadratureSlab:
         return np.array([negative, 1 - negative])
 
     def quantile(
-        self, x: FloatArray, sigma: FloatArray, index: IndexArray, level: FloatArray
+        self, x: FloatArray, sigma: FloatArray, index: IntArray, level: FloatArray
     ) -> FloatArray:
         noise = sigma[index]
         if index.size < 2000 or np.ptp(noise) > 0:
@@ -81,13 +80,13 @@ class QuadratureSlab:
         return result
 
     def _solve(
-        self, x: FloatArray, sigma: FloatArray, index: IndexArray, level: FloatArray
+        self, x: FloatArray, sigma: FloatArray, index: IntArray, level: FloatArray
     ) -> FloatArray:
         distinct, label = np.unique(index, return_inverse=True)
         order = np.argsort(label)
         first = np.searchsorted(label[order], np.arange(distinct.size + 1))
         result = np.empty(index.size)
-        for block in blocks(distinct.size, _BATCH):
+        for block in chunks(distinct.size, _BATCH):
             mesh = Mesh(self._density, x[distinct[block]], sigma[distinct[block]])
             rows = order[first[block.start] : first[block.stop]]
             result[rows] = mesh.quantile(label[rows] - block.start, level[rows])
@@ -104,7 +103,7 @@ class CauchySlab(QuadratureSlab):
     def _voigt(self, x: FloatArray, sigma: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Return the log marginal density and the conditional mean."""
         log_marginal, mean = np.empty(x.size), np.empty(x.size)
-        for block in blocks(x.size):
+        for block in chunks(x.size):
             s = sigma[block]
             w = wofz((x[block] - self._loc + 1j * self._scale) / (math.sqrt(2) * s))
             log_marginal[block] = np.log(w.real) - np.log(s) - LOG_ROOT_2PI

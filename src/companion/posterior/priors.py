@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, xlogy
 
-from companion.numerics.validation import FloatArray, count, probability, real
-from companion.posterior.blocks import blocks
+from companion._common.types import FloatArray
+from companion._common.validation import count, probability, real
+from companion.posterior.chunks import chunks
 from companion.posterior.compression import Nodes
 
 
@@ -171,7 +172,7 @@ def log_weights(prior: Any, n: int) -> tuple[FloatArray, list[int]]:
     if isinstance(prior, type) or not callable(getattr(prior, "logpmf", None)):
         raise ValueError(f"dimension_prior must be an object with a logpmf method, got {prior!r}")
     table = np.empty(n + 1)
-    for block in blocks(n + 1, 1 << 16):
+    for block in chunks(n + 1, 1 << 16):
         k = np.arange(block.start, block.stop)
         try:
             with np.errstate(divide="ignore", invalid="ignore"):

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.polynomial.chebyshev import chebint, chebpts2, chebval, chebvander
 
-from companion.numerics.validation import FloatArray
-from companion.posterior.blocks import blocks
-from companion.posterior.saddle import IndexArray
+from companion._common.types import FloatArray, IntArray
+from companion.posterior.chunks import chunks
 from companion.posterior.slabs import LOG_ROOT_2PI
 
 _NODES = chebpts2(25)
@@ -92,7 +91,7 @@ class Mesh:
         self._span[fitted] = span[smooth] / sigma[fitted]
         self._powers[1:, fitted] = powers[1:, smooth]
 
-    def _log_integrand(self, owner: IndexArray, y: FloatArray) -> FloatArray:
+    def _log_integrand(self, owner: IntArray, y: FloatArray) -> FloatArray:
         """Return the log of slab times likelihood, relative to its value at the mode."""
         theta = self._mode[owner, None] + self._sigma[owner, None] * y
         log_slab = self._density.log(theta) - self._level[owner, None]
@@ -111,7 +110,7 @@ class Mesh:
                 self._refuse(owner[row], "slab.logpdf underflows there")
         return result
 
-    def _panels(self, owner: IndexArray, low: FloatArray, high: FloatArray) -> list[Any]:
+    def _panels(self, owner: IntArray, low: FloatArray, high: FloatArray) -> list[Any]:
         """Return the arguments, then the panels' log scales, scaled values and scaled errors."""
         radius = (high - low) / 2
         logs = self._log_integrand(owner, (low + radius)[:, None] + radius[:, None] * _NODES)
@@ -134,7 +133,7 @@ class Mesh:
         error[radius < least] = 0
         return [owner, low, high, scale, values, error]
 
-    def _refine(self, owner: IndexArray, low: FloatArray, high: FloatArray) -> None:
+    def _refine(self, owner: IntArray, low: FloatArray, high: FloatArray) -> None:
         """Halve panels until each one's error is negligible beside its observation's total."""
         size = self._x.size
         panels = self._panels(owner, low, high)
@@ -198,7 +197,7 @@ class Mesh:
             ]
         )
 
-    def quantile(self, index: IndexArray, level: FloatArray) -> FloatArray:
+    def quantile(self, index: IntArray, level: FloatArray) -> FloatArray:
         """Return the quantile of observation ``index[i]`` at ``level[i]``."""
         series = self._values @ _TRANSFORM
         mass = self._values @ _WEIGHTS
@@ -208,7 +207,7 @@ class Mesh:
         table[self._owner, column + 1] = mass
         table = np.cumsum(table, axis=1)
         result = np.empty(index.size)
-        for block in blocks(index.size, 2048):
+        for block in chunks(index.size, 2048):
             owner = index[block]
             place = (table[owner, 1:] < level[block, None]).sum(axis=1)
             panel = np.minimum(first[owner] + place, first[owner + 1] - 1)

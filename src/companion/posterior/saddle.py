@@ -11,11 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from companion.numerics.validation import FloatArray
-from companion.posterior.blocks import BLOCK, blocks
+from companion._common.types import FloatArray, IntArray
+from companion.posterior.chunks import CHUNK, chunks
 from companion.posterior.compression import Nodes
-
-IndexArray = NDArray[np.intp]
 
 
 class Saddles(NamedTuple):
@@ -27,10 +25,10 @@ class Saddles(NamedTuple):
     bound: FloatArray
 
 
-class Scan(NamedTuple):
+class Survey(NamedTuple):
     """The sizes j that matter, a guess of the coins' sd at each, and a likely dimension."""
 
-    sizes: IndexArray
+    sizes: IntArray
     spread: FloatArray
     mode: int
 
@@ -45,7 +43,7 @@ def softplus(u: FloatArray) -> FloatArray:
     return np.maximum(u, 0) + np.log1p(np.exp(-np.abs(u)))
 
 
-def saddles(nodes: Nodes, sizes: IndexArray) -> Saddles:
+def saddles(nodes: Nodes, sizes: IntArray) -> Saddles:
     """Find for each size j the tilt under which the mean number of heads is j + 1/2."""
     mean = sizes.astype(float) + 0.5
     base = nodes.anchor[nodes.at_rank(mean)]
@@ -74,7 +72,7 @@ def saddles(nodes: Nodes, sizes: IndexArray) -> Saddles:
     raise FloatingPointError("the search for a saddle point did not converge")
 
 
-def scan(nodes: Nodes, log_weight: FloatArray) -> Scan:
+def scan(nodes: Nodes, log_weight: FloatArray) -> Survey:
     """Find the sizes j of the rest of the model that matter to some coordinate's log odds.
 
     The odds of coordinate i are R_i sum_j w_(j+1) e_j' / sum_j w_j e_j', where e' leaves out i and
@@ -90,27 +88,27 @@ def scan(nodes: Nodes, log_weight: FloatArray) -> Scan:
     table = np.empty((4, 0))
     batch = 12
     while new.size:
-        found = [saddles(nodes, new[block]) for block in blocks(new.size, 64)]
+        found = [saddles(nodes, new[block]) for block in chunks(new.size, 64)]
         base, shift, variance, bound = np.concatenate(found, axis=1)
         table = np.concatenate([table, [new, base - shift, bound, variance]], axis=1)
         table = table[:, np.argsort(table[0])]
-        if sizes.size > BLOCK:  # Most sizes lose to a neighbour or a saddle point: save memory.
+        if sizes.size > CHUNK:  # Most sizes lose to a neighbour or a saddle point: save memory.
             rivals = table[0].astype(int)
             parts = [
                 _prune(np.append(sizes[block], rivals), log_weight, table, rivals.size)[0]
-                for block in blocks(sizes.size)
+                for block in chunks(sizes.size)
             ]
             sizes = np.concatenate(parts)
         sizes, gap, mode = _prune(sizes, log_weight, table)
         loose = np.setdiff1d(sizes[gap > 15], table[0].astype(int), assume_unique=True)
         new = loose[np.linspace(0, loose.size - 1, min(batch, loose.size)).astype(int)]
         batch *= 2
-    return Scan(sizes, np.sqrt(np.interp(sizes, table[0], table[3])), mode)
+    return Survey(sizes, np.sqrt(np.interp(sizes, table[0], table[3])), mode)
 
 
 def _prune(
-    sizes: IndexArray, log_weight: FloatArray, table: FloatArray, rivals: int = 0
-) -> tuple[IndexArray, FloatArray, int]:
+    sizes: IntArray, log_weight: FloatArray, table: FloatArray, rivals: int = 0
+) -> tuple[IntArray, FloatArray, int]:
     """Return the sizes that may matter, the gap between their bounds, and a likely dimension.
 
     The rows of `table` begin with the saddle points' sizes, slopes and bounds. The last `rivals`

@@ -10,9 +10,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import erfcx, expit, log_ndtr, ndtr, ndtri, ndtri_exp
 
-from companion.numerics.validation import FloatArray
-from companion.posterior.blocks import blocks
-from companion.posterior.saddle import IndexArray
+from companion._common.types import FloatArray, IntArray
+from companion.posterior.chunks import chunks
 
 LOG_ROOT_2PI = math.log(2 * math.pi) / 2
 _ROOT_HALF = math.sqrt(0.5)
@@ -41,7 +40,7 @@ class Slab(Protocol):
         """Return two rows: the conditional probabilities of a negative and a positive mean."""
 
     def quantile(
-        self, x: FloatArray, sigma: FloatArray, index: IndexArray, level: FloatArray
+        self, x: FloatArray, sigma: FloatArray, index: IntArray, level: FloatArray
     ) -> FloatArray:
         """Return the conditional quantile of coordinate ``index[i]`` at ``level[i]``."""
 
@@ -80,7 +79,7 @@ class NormalSlab:
         return ndtr([-score, score])
 
     def quantile(
-        self, x: FloatArray, sigma: FloatArray, index: IndexArray, level: FloatArray
+        self, x: FloatArray, sigma: FloatArray, index: IntArray, level: FloatArray
     ) -> FloatArray:
         x, sigma = x[index], sigma[index]
         return self._mean(x, sigma) + self.sd(x, sigma) * ndtri(level)
@@ -110,7 +109,7 @@ class LaplaceSlab:
 
     def update(self, x: FloatArray, sigma: FloatArray) -> Update:
         log_factor, mean = np.empty(x.size), np.empty(x.size)
-        for block in blocks(x.size):
+        for block in chunks(x.size):
             s, centred = sigma[block], x[block] - self.loc
             z, rate = np.abs(centred) / s, s / self.scale
             cut = (rate - z) * _ROOT_HALF
@@ -142,7 +141,7 @@ class LaplaceSlab:
 
     def sd(self, x: FloatArray, sigma: FloatArray) -> FloatArray:
         sd = np.empty(x.size)
-        for block in blocks(x.size):
+        for block in chunks(x.size):
             cuts, sides = self._sides(x[block], sigma[block])
             mean, variance = _overshoot_moments(cuts)
             between = sides[0] * sides[1] * (mean[0] + mean[1]) ** 2
@@ -152,7 +151,7 @@ class LaplaceSlab:
     def signs(self, x: FloatArray, sigma: FloatArray) -> FloatArray:
         signs = np.empty((2, x.size))
         side = int(self.loc < 0)  # The side of loc on which zero lies.
-        for block in blocks(x.size):
+        for block in chunks(x.size):
             cuts, sides = self._sides(x[block], sigma[block])
             if self.loc:
                 log_beyond = _overshoot_log_tail(cuts[side], abs(self.loc) / sigma[block])
@@ -162,10 +161,10 @@ class LaplaceSlab:
         return signs
 
     def quantile(
-        self, x: FloatArray, sigma: FloatArray, index: IndexArray, level: FloatArray
+        self, x: FloatArray, sigma: FloatArray, index: IntArray, level: FloatArray
     ) -> FloatArray:
         quantile = np.empty(index.size)
-        for block in blocks(index.size):
+        for block in chunks(index.size):
             s, u = sigma[index[block]], level[block]
             cuts, sides = self._sides(x[index[block]], s)
             left = u < sides[0]

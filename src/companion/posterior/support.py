@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from companion.numerics.validation import FloatArray
+from companion._common.types import FloatArray, IntArray
 from companion.posterior.compression import Nodes
 from companion.posterior.draws import conditional_coins
-from companion.posterior.saddle import IndexArray, reach, saddles, scan, softplus
+from companion.posterior.saddle import reach, saddles, scan, softplus
 
 # A window ends where the coins' mass falls to this share of its peak, to keep relative accuracy.
 _FLOOR = 1e-3
@@ -156,7 +156,7 @@ class SupportPosterior:
             pmf[start : start + log_mass.size] = np.exp(log_mass - self._log_total)
         return pmf / pmf.sum()
 
-    def sample(self, size: int, rng: np.random.Generator) -> tuple[IndexArray, IndexArray]:
+    def sample(self, size: int, rng: np.random.Generator) -> tuple[IntArray, IntArray]:
         """Return the draw and the coordinate of each member of `size` independent supports."""
         dimension = rng.choice(self._nodes.n + 1, size=size, p=self.dimension_pmf())
         draws, members = [np.empty(0, np.intp)], [np.empty(0, np.intp)]
@@ -170,7 +170,7 @@ class SupportPosterior:
         return np.concatenate(draws), np.concatenate(members)
 
 
-def _next_window(nodes: Nodes, sizes: IndexArray, sd: float) -> _Window:
+def _next_window(nodes: Nodes, sizes: IntArray, sd: float) -> _Window:
     """Return a window that starts at the first of `sizes` and covers as many as it can."""
     start = int(sizes[0])
     last = int(sizes[np.searchsorted(sizes, start + 9 * sd + 12, side="right") - 1])

@@ -4,6 +4,7 @@ After Bradic, Fan and Zhu, "Testability of high-dimensional linear models with n
 structures". `coefficient_interval` is the method for real data; the rest follows the paper.
 """
 
+from companion._common.exports import lazy
 from companion.regression.constants import (
     PrintedTuning,
     printed_rho,
@@ -12,7 +13,6 @@ from companion.regression.constants import (
     smallest_sizes,
 )
 from companion.regression.estimators import Interval, debiased_lasso, known_precision_estimate
-from companion.regression.interval import coefficient_interval
 from companion.regression.lower_bounds import (
     divergence,
     length_bound,
@@ -22,17 +22,14 @@ from companion.regression.lower_bounds import (
     undetectable_shift,
 )
 from companion.regression.model import Parameter, Space
-from companion.regression.result import CoefficientInterval
 from companion.regression.sample_splitting import FourFold, four_fold
 
 __all__ = [
-    "CoefficientInterval",
     "FourFold",
     "Interval",
     "Parameter",
     "PrintedTuning",
     "Space",
-    "coefficient_interval",
     "debiased_lasso",
     "divergence",
     "four_fold",
@@ -47,3 +44,7 @@ __all__ = [
     "smallest_sizes",
     "undetectable_shift",
 ]
+# The chapter's method goes by the chapter's name too.
+__getattr__ = lazy(
+    __name__, dict.fromkeys(["CoefficientInterval", "coefficient_interval"], "methods")
+)

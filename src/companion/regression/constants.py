@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from companion.numerics.validation import count, probability, real
+from companion._common.validation import count, probability, real
 from companion.regression.model import Space
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from companion.numerics import tabular
-from companion.numerics.validation import FloatArray, count, finite_array, probability, real
+from companion._common import tabular
+from companion._common.types import FloatArray
+from companion._common.validation import count, finite_array, probability, real
 from companion.regression.lasso import scaled_lasso, universal_level
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from companion.numerics.validation import FloatArray
+from companion._common.types import FloatArray
 
 
 def universal_level(n: int, p: int) -> float:

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special
 
+from companion._common.validation import count, probability, real
 from companion.numerics import overlap
 from companion.numerics.search import increasing_root
-from companion.numerics.validation import count, probability, real
 from companion.regression.model import Parameter
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from companion.numerics.validation import FloatArray, count, finite_array, real
+from companion._common.types import FloatArray
+from companion._common.validation import count, finite_array, real
 
 _LARGEST_DENSE = 3000
 

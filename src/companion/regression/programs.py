@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize
 
-from companion.numerics.validation import FloatArray
+from companion._common.types import FloatArray
 from companion.regression.lasso import lasso
 
 _SLACK = 1e-6

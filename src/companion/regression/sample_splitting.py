@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from companion.numerics.validation import FloatArray, probability
+from companion._common.types import FloatArray
+from companion._common.validation import probability
 from companion.regression.constants import printed_tuning
 from companion.regression.estimators import Interval, model_data
 from companion.regression.lasso import lasso, scaled_lasso, universal_level

@@ -3,6 +3,7 @@
 One observes x_i = v_i + noise_i, with independent standard normal noise, and tests v = 0.
 """
 
+from companion._common.exports import lazy
 from companion.numerics.higher_criticism import (
     higher_criticism,
     higher_criticism_logsf,
@@ -24,7 +25,6 @@ from companion.sequence.finite import (
     risk_from_type_two,
     type_two_from_risk,
 )
-from companion.sequence.global_test import SequenceTestResult, sequence_test
 from companion.sequence.norms import (
     besov_norm,
     inner_radii,
@@ -54,7 +54,6 @@ __all__ = [
     "FiniteTest",
     "LinearTest",
     "OrthogonalPrior",
-    "SequenceTestResult",
     "SphericalPrior",
     "SupremumTest",
     "ThreePointPrior",
@@ -73,10 +72,11 @@ __all__ = [
     "polytope_extremal",
     "power_norm",
     "risk_from_type_two",
-    "sequence_test",
     "sobolev_norm",
     "to_sequence",
     "type_two_from_risk",
     "weighted_chi2_logsf",
     "weighted_chi2_sf",
 ]
+# The chapter's method goes by the chapter's name too.
+__getattr__ = lazy(__name__, dict.fromkeys(["SequenceTestResult", "sequence_test"], "methods"))

@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from companion.numerics.validation import FloatArray, count, finite_array
+from companion._common.types import FloatArray
+from companion._common.validation import count, finite_array
 
 
 def to_sequence(values: ArrayLike, *, basis: str, size: int | None = None) -> FloatArray:

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from companion.numerics.validation import FloatArray, finite_array
+from companion._common.types import FloatArray
+from companion._common.validation import finite_array
 
 _MAX_EXPANDED = 10**8
 

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from companion.numerics.validation import FloatArray, count, finite_array, real
+from companion._common.types import FloatArray
+from companion._common.validation import count, finite_array, real
 from companion.sequence.norms import exponent, log_norm
 
 _MAX_SIZE = 10**7

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from companion.numerics.validation import FloatArray, finite_array, real
+from companion._common.types import FloatArray
+from companion._common.validation import finite_array, real
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from companion.numerics.validation import FloatArray, count, finite_array, real
+from companion._common.types import FloatArray
+from companion._common.validation import count, finite_array, real
 
 
 def exponent(name: str, value: float) -> float:

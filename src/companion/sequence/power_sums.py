@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from companion.numerics.validation import FloatArray
+from companion._common.types import FloatArray
 
 _MAX_DISTINCT = 5000
 _RANGE = 42.0  # |Z| passes this with a chance below exp(-880).

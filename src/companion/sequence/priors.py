@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from companion.numerics.validation import FloatArray, count, real
+from companion._common.types import FloatArray
+from companion._common.validation import count, real
 from companion.numerics.weighted_chi2 import weighted_chi2_sf
 from companion.sequence.blocks import aligned, expand, observations
 from companion.sequence.norms import log_norm

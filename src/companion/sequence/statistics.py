@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from companion._common.types import FloatArray
+from companion._common.validation import probability, real
 from companion.numerics import chi2
-from companion.numerics.validation import FloatArray, probability, real
 from companion.numerics.weighted_chi2 import weighted_chi2_logsf
 from companion.sequence.blocks import aligned, expand, observations
 from companion.sequence.power_sums import log_any, log_folded_tail, power_sum_logsf

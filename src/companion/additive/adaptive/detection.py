@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from companion._common.validation import count, finite_array, real
 from companion.additive.adaptive.scan import AdaptiveScan, smoothness_scan, sparsity_scan
 from companion.additive.known_sparsity import DetectionResult, minimax_test
-from companion.numerics.validation import count, finite_array, real
 
 Calibration = Literal["union", "joint"]
 

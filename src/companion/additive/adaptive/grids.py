@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from companion._common.validation import count, real
 from companion.additive.rates import crossing, log_search_cost
 from companion.additive.spectra import Spectrum, as_spectrum
 from companion.numerics.search import first_true
-from companion.numerics.validation import count, real
 
 LOG_2 = math.log(2)
 PAST_TIE = 1e-10

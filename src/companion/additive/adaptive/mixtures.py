@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from companion._common.types import FloatArray
+from companion._common.validation import count, probability, real
 from companion.additive.adaptive.grids import (
     LOG_2,
     PAST_TIE,
@@ -30,7 +32,6 @@ from companion.additive.rates import check_sizes, separation_rate
 from companion.additive.spectra import Sobolev, Spectrum, as_spectrum
 from companion.numerics.overlap import log_mgf
 from companion.numerics.search import increasing_root
-from companion.numerics.validation import FloatArray, count, probability, real
 
 _MOST_COMPONENTS = 20_000
 _STEPS = 32  # of the upper sum for the ellipsoid norm

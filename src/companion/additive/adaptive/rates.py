@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from companion._common.validation import real
 from companion.additive.adaptive.grids import adaptation_cost, least_dense, log_log, log_size
 from companion.additive.rates import check_sizes, log_search_cost, separation_rate
 from companion.additive.spectra import as_spectrum
-from companion.numerics.validation import real
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from companion._common.types import FloatArray
+from companion._common.validation import count, finite_array, probability
 from companion.additive.adaptive.grids import (
     adaptation_cost,
     smoothness_grid,
@@ -20,7 +22,6 @@ from companion.additive.rates import check_sizes, log_search_cost, separation_ra
 from companion.additive.spectra import as_spectrum
 from companion.additive.statistics import DENSE, Scan
 from companion.numerics import chi2
-from companion.numerics.validation import FloatArray, count, finite_array, probability
 
 _SHORTLIST = 8
 _MOST_DRAWS = 1e10

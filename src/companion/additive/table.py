@@ -1,0 +1,99 @@
+"""The cells of the scan, and how their statistics become p-values."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+
+from companion._common.exports import lazy
+from companion._common.types import FloatArray, IntArray
+from companion.additive.statistics import DENSE, Array, Scan
+from companion.numerics.chi2 import log_sf
+
+# The weight that each truncation gives to its sparse cells together, and to its dense cell. The
+# weights affect power only. They were chosen on `comparison.SEVEN_SIGNALS`.
+WEIGHTS = {1: (0.18, 0.35), 2: (0.07, 0.07), 4: (0.25, 0.01), 8: (0.04, 0.005), 16: (0.02, 0.005)}
+
+_TAIL = 20
+_TIE = 1e-3
+
+# The method that is built on this grid goes by this module's name too.
+__getattr__ = lazy(__name__, dict.fromkeys(["AdditiveTestResult", "additive_test"], "methods"))
+
+
+class Cells:
+    """A grid of truncations d by sparsities s, for p columns and `freedom` residual dimensions.
+
+    Sparsity 1 is the largest energy. Sparsities 2, 4, ... up to sqrt(p) / 2 are T_r(d), where a
+    null energy passes d + r^2 with probability 1 / (1 + p / s^2). That r has the paper's order in
+    both the bulk and the tail regime. The last sparsity, p, is the dense sum.
+
+    Statistics are held in arrays of shape (responses, truncations, sparsities), and response 0 is
+    the observed one.
+    """
+
+    def __init__(self, p: int, freedom: int) -> None:
+        self.truncations = [d for d in WEIGHTS if d <= max(2, freedom // 3)]
+        s = np.array([2**k for k in range(1, p.bit_length()) if 4 ** (k + 1) <= p], dtype=int)
+        self.sparsities = [1, *s.tolist(), p]
+        self.shape = len(self.truncations), len(self.sparsities)
+        self._d = d = np.array(self.truncations)[:, None]
+        r = np.sqrt(special.chdtri(d, 1 / (1 + p / s**2)) - d)
+        self._scan = Scan(d, np.column_stack([r, np.full(len(d), DENSE)]))
+
+        sparse, dense = np.array([WEIGHTS[d] for d in self.truncations]).T
+        shares = np.array([0.5, *(2 / s)])
+        weights = np.column_stack([np.outer(sparse, shares / shares.sum()), dense])
+        self.log_weights: FloatArray = np.log(weights / weights.sum())
+        self._column_log_weights = np.log(sparse)
+
+    def add(self, statistics: FloatArray, pairs: Sequence[tuple[int, Array]]) -> None:
+        """Add a block of columns to `statistics`, from the pairs (d, energies of the block)."""
+        largest = np.stack([energy.max(axis=-1) for _, energy in pairs], axis=-1)
+        np.maximum(statistics[..., 0], largest, out=statistics[..., 0])
+        statistics[..., 1:] += self._scan.from_energies(pairs).reshape(*largest.shape, -1)
+
+    def evidence(self, statistics: FloatArray) -> FloatArray:
+        """Return minus the log p-value of every response in every cell, against all responses.
+
+        Ranks alone would tie the leaders of all cells, so each cell's top 5% are spread along a
+        fitted exponential tail. Every response is treated alike, which keeps the test exact.
+        """
+        count = len(statistics)
+        # Values within float32 rounding error of each other are ties.
+        rounding = 1e-5 * (np.abs(statistics) + self._d)
+        rounding[:, :, -1] += 3e-7 * self.sparsities[-1] * self._d[:, 0]
+        evidence = np.empty_like(statistics)
+        for i, j in np.ndindex(self.shape):
+            order = statistics[:, i, j].argsort()
+            values = statistics[order, i, j]
+            lowered = values - rounding[order, i, j]
+            rarity = np.log(count / (count - np.searchsorted(values, lowered)))
+            start = values[-1 - max(1, count // _TAIL)]
+            excess = values[lowered > start] - start
+            if len(excess):
+                scale = np.minimum(excess, excess[-2:][0]).mean()
+                rarity[-len(excess) :] = np.log(count / len(excess)) + excess / scale
+            evidence[order, i, j] = rarity
+        return evidence
+
+    def combine(self, evidence: FloatArray) -> FloatArray:
+        """Return minus the log of the weighted harmonic mean of each response's p-values."""
+        terms = (evidence + self.log_weights).reshape(len(evidence), -1)
+        top = terms.max(axis=1)
+        return top + np.log(np.exp(terms - top[:, None]).sum(axis=1))
+
+    def column_scores(self, energies: FloatArray) -> tuple[FloatArray, IntArray]:
+        """Return the score and best truncation of each row of energies, one per truncation."""
+        scores = self._column_log_weights - log_sf(energies, self._d[:, 0])
+        return scores.max(axis=1), self._d[scores.argmax(axis=1), 0]
+
+
+def resampling_pvalue(observed: FloatArray, reference: FloatArray) -> FloatArray:
+    """Return the share of `reference` at or above each observed value.
+
+    `reference` includes the observed response, so the share is (1 + count) / (1 + resamples).
+    """
+    lowered = observed - _TIE * np.maximum(1, np.abs(observed) / 10)
+    below = np.searchsorted(np.sort(reference), lowered)
+    return (len(reference) - below) / len(reference)

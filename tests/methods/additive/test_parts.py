@@ -1,0 +1,133 @@
+"""The basis, the adjustment, the resamples and the cells, each against an independent oracle."""
+
+import itertools
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn.linear_model import LogisticRegression
+
+from companion.additive.table import Cells
+from companion.methods.additive import basis
+from companion.methods.additive.adjustment import Adjustment, Groups
+from companion.methods.additive.columns import Predictors, standardised
+from companion.methods.additive.resampling import Resampler
+from companion.methods.additive.response import Response
+
+
+def no_adjustment(n):
+    return Adjustment(np.zeros(n, dtype=int), None)
+
+
+def draws(observed, adjustment, clusters=None, *, exchange, count=2000):
+    rng, out = np.random.default_rng(0), np.empty((count, len(observed)), dtype=np.float32)
+    Resampler(observed, adjustment, clusters, rng, exchange=exchange).fill(out)
+    return out
+
+
+@settings(max_examples=50)
+@given(st.lists(st.integers(-3, 3) | st.floats(-1e300, 1e300), min_size=1, max_size=30))
+def test_midranks_against_scipy(values):
+    rows = np.array([values, values[::-1]], dtype=float)
+    np.testing.assert_array_equal(
+        basis.doubled_midranks(rows)[1] / 2 + 1, stats.rankdata(rows, axis=1)
+    )
+
+
+@pytest.mark.parametrize("d", [1, 4, 16])
+def test_functions_give_the_least_squares_fit(d):
+    rng = np.random.default_rng(d)
+    x, y = rng.normal(size=(2, 120))
+    u = ((stats.rankdata(x) - 0.5) / 120 + (x - x.min()) / np.ptp(x)) / 2
+    design = np.column_stack([x**0, x, *(np.cos(np.pi * k * u) for k in range(2, d + 1))])
+    fit = design @ np.linalg.lstsq(design, y)[0] - y.mean()
+    functions = basis.orthonormal_functions(x[None], 16, no_adjustment(120))[:d, 0]
+    np.testing.assert_allclose(functions.T @ (functions @ y), fit, atol=1e-5)
+
+
+@pytest.mark.parametrize("levels", [2, 3, 5, 9])
+def test_a_tied_column_has_one_function_fewer_than_values(levels):
+    x = np.arange(90.0) % levels
+    functions = basis.orthonormal_functions(np.array([x, np.arange(90)]), 16, no_adjustment(90))
+    expected = np.diag(np.arange(16) < levels - 1)
+    np.testing.assert_allclose(functions[:, 0] @ functions[:, 0].T, expected, atol=1e-5)
+
+
+def test_null_energies_are_chi_square_even_with_covariates():
+    rng = np.random.default_rng(0)
+    age = rng.normal(size=60)
+    adjustment = Adjustment(np.arange(60) % 3, Predictors("covariates", age))
+    functions = basis.orthonormal_functions((age + rng.normal(size=60))[None], 16, adjustment)
+    responses = standardised(adjustment.remove(rng.normal(size=(5000, 60)))).astype(np.float32)
+    for d, energy in basis.numeric_energies(functions, responses, [1, 4, 16], adjustment.freedom):
+        assert stats.kstest(energy[:, 0], stats.chi2(d).cdf).pvalue > 1e-3
+
+
+def test_categorical_energy_is_as_rare_as_the_analysis_of_variance():
+    codes = np.arange(100) % 7
+    y = np.random.default_rng(0).normal(size=100) + (codes == 2)
+    expected = stats.f_oneway(*(y[codes == level] for level in range(7))).pvalue
+    response = standardised(y[None]).astype(np.float32)
+    for d, energy in basis.categorical_energies([Groups(codes)], response, [1, 16], 99):
+        assert stats.chi2(d).sf(energy[0, 0]) == pytest.approx(expected, rel=0.02)
+
+
+def test_adjustment_removes_cubics_dummies_and_strata():
+    rng = np.random.default_rng(0)
+    age, site, batch = rng.normal(size=80), rng.integers(3, size=80), np.arange(80) % 4
+    covariates = np.array([age, np.array(list("abc"))[site]], dtype=object).T
+    covariates[:, 0] = age
+    adjustment = Adjustment(batch, Predictors("covariates", covariates))
+    rows = np.array([age**3 - age + (site == 1) + batch**2, age * site])
+    assert adjustment.explains(rows).tolist() == [True, False]
+
+
+def test_binary_residuals_against_scikit_learn():
+    rng = np.random.default_rng(0)
+    age, batch = rng.normal(size=300), np.arange(300) % 3
+    y = rng.random(300) < 1 / (1 + np.exp(-age - batch + 1))
+    adjustment = Adjustment(batch, Predictors("covariates", age))
+    design = np.column_stack([adjustment.basis.T * np.sqrt(300), np.eye(3)[batch]])
+    fit = LogisticRegression(C=10, fit_intercept=False, tol=1e-10, max_iter=1000).fit(design, y)
+    expected = standardised(adjustment.remove(y - fit.predict_proba(design)[:, 1]))
+    np.testing.assert_allclose(Response(y * 1.0, adjustment).residual, expected, atol=1e-5)
+
+
+def test_permutations_are_uniform_within_strata():
+    strata = np.array([0, 1, 0, 1, 0, 1, 2, 2])
+    found = Counter(map(tuple, draws(np.arange(8.0), Adjustment(strata, None), exchange=True)))
+    allowed = [
+        order for order in itertools.permutations(range(8)) if (strata[[*order]] == strata).all()
+    ]
+    assert set(found) == set(allowed)
+    assert stats.chisquare(list(found.values())).pvalue > 1e-3
+
+
+def test_clusters_move_whole_and_only_among_their_own_size():
+    clusters = np.repeat(np.arange(8), [2, 3] * 4)
+    whole = {tuple(np.flatnonzero(clusters == c)) for c in range(8)}
+    out = draws(np.arange(20.0), no_adjustment(20), clusters, exchange=True, count=100)
+    for c in range(8):
+        assert set(map(tuple, out[:, clusters == c])) == {w for w in whole if len(w) == 2 + c % 2}
+
+
+def test_sign_flips_against_enumeration():
+    observed = standardised(np.array([0.0, 1, 3, 7, 12, 20]))
+    signs = np.array(list(itertools.product([-1, 1], repeat=6)))
+    expected = standardised(signs * observed)
+    out = draws(observed, no_adjustment(6), exchange=False)
+    assert np.abs(out[:, None] - expected).max(axis=2).min(axis=1).max() < 1e-5
+    assert len(np.unique(out.round(3), axis=0)) >= 63
+
+
+def test_evidence_treats_all_responses_alike_and_follows_an_exponential_tail():
+    rng = np.random.default_rng(0)
+    cells = Cells(100, 199)
+    statistics = rng.exponential(size=(4000, *cells.shape))
+    statistics[0] = 20
+    evidence, order = cells.evidence(statistics), rng.permutation(4000)
+    np.testing.assert_array_equal(cells.evidence(statistics[order]), evidence[order])
+    assert evidence[0].mean() == pytest.approx(20, rel=0.1)
