@@ -17,7 +17,7 @@ export PYTHONHASHSEED := 0
 
 .DELETE_ON_ERROR:
 .SUFFIXES:
-.PHONY: help env figures notebooks run lab lint test book bench seeds mutants lock clean
+.PHONY: help env figures notebooks run lab lint test book bench seeds changes mutants lock clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' Makefile
@@ -61,7 +61,10 @@ bench: $(ENV) ## Time every public function beside its peer or floor
 seeds: $(ENV) ## Rerun every Monte Carlo notebook under ten other seeds
 	$(PY) tools/seeds.py --jobs $(JOBS)
 
-mutants: $(ENV) ## Plant mistakes in a copy of the package and report the claims that catch them
+changes: $(ENV) ## Rerun every notebook with three ordinary changes of its parameters
+	$(PY) tools/changes.py --jobs $(JOBS)
+
+mutants: $(ENV) ## Make planted and random mistakes in a copy of the package, and see what catches them
 	$(PY) tools/mutants.py --jobs $(JOBS)
 
 lock: ## Pin requirements.lock again from pyproject.toml; needs uv

@@ -1,35 +1,43 @@
-"""Rerun every notebook that draws random numbers under the ten seeds after its own."""
+"""Rerun every notebook that draws random numbers under the seeds after its own.
 
+Anything short of holding is a failure.
+"""
+
+import argparse
+import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
+import tempfile
+from collections import Counter, deque
 
-import rerun
-
-from companion.pipeline import parameters, runner
-
-SEEDS = 10
+from companion.pipeline import build, parameters, runner, storage
 
 if __name__ == "__main__":
-    options, failed = rerun.options(__doc__), 0
-    with ThreadPoolExecutor(options.jobs) as pool:
-        runs = {
-            notebook: {
-                seed: pool.submit(rerun.failure, notebook, f"seed={seed}")
-                for seed in range(own + 1, own + 1 + SEEDS)
-            }
-            for notebook in rerun.NOTEBOOKS
-            if options.only in rerun.name(notebook)
-            and (own := parameters.defaults(runner.read(notebook)).get("seed")) is not None
-        }
-        for notebook, by_seed in runs.items():
-            faults = [
-                f"\n  seed {seed}: {run.result()}" for seed, run in by_seed.items() if run.result()
-            ]
-            failed += len(faults)
-            print(
-                f"{rerun.name(notebook)}: {SEEDS - len(faults)} of {SEEDS} pass",
-                *faults,
-                flush=True,
-            )
-    print(f"{SEEDS * len(runs) - failed} passed, {failed} failed")
-    sys.exit(failed > 0 or not runs)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="?", default="", help="a part of the notebooks' paths")
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    options, passed, failed = parser.parse_args(), Counter[int](), 0
+    own = {
+        path: seed
+        for path in build.notebooks()
+        if options.only in path.as_posix()
+        and (seed := parameters.defaults(storage.read(path)).get("seed")) is not None
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        jobs = deque(
+            runner.Job(path, {"seed": seed + step}, {"COMPANION_TABLES": scratch})
+            for step in range(1, options.seeds + 1)
+            for path, seed in own.items()
+        )
+        for job, run in runner.run_all(jobs, options.jobs):
+            step = job.parameters["seed"] - own[job.path]
+            passed[step] += not run.faults
+            if run.faults:
+                failed += 1
+                print(
+                    f"{job.path} seed={job.parameters['seed']}", *run.faults, sep="\n  ", flush=True
+                )
+            elif passed[step] == len(own):
+                print(f"Other seed {step}: all {len(own)} notebooks pass", flush=True)
+    print(f"{passed.total()} passed, {failed} failed")
+    sys.exit(failed > 0 or not own)

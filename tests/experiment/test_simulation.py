@@ -19,12 +19,16 @@ def test_batches_combine_to_scipys_mean_and_error():
 
 
 def run(**options):
-    estimate = monte_carlo(lambda rng, k: rng.normal(size=k), size=950, batch=100, rng=3, **options)
+    sampler = np.random.Generator.standard_normal  # not a lambda, which multiprocessing refuses
+    estimate = monte_carlo(sampler, size=1950, batch=100, rng=3, **options)
     return estimate.value, estimate.error
 
 
-def test_the_result_does_not_depend_on_the_workers():
-    assert run(n_jobs=2) == run()
+@pytest.mark.parametrize("backend", ["loky", "threading", "multiprocessing"])
+def test_the_result_does_not_depend_on_the_workers(backend):
+    with joblib.parallel_config(backend=backend):
+        parallel = run(n_jobs=2)
+    assert parallel == run()
 
 
 def test_a_dask_cluster_on_loopback_gives_the_same_result():
@@ -51,6 +55,17 @@ def test_estimates_scale_and_shift():
     estimate = (np.array([1, -2]) * Estimate.stack([Estimate(3, 1, 9), Estimate(4, 2, 5)]) - 1) / 2
     assert (estimate.value.tolist(), estimate.error.tolist()) == ([1, -4.5], [0.5, 2])
     assert estimate.size == 5
+    rest = 1 - Estimate(0.25, 3) + Estimate(2, 4)
+    assert (rest.value, rest.error) == (2.75, 5)
+
+
+@pytest.mark.parametrize("hits", [0, 1, 17, 60])
+def test_a_frequency_gets_scipys_exact_interval(hits):
+    for estimate in (Estimate.of(np.arange(60) < hits), 1 - Estimate.of(np.arange(60) >= hits)):
+        below, above = estimate.margins(0.005)
+        exact = stats.binomtest(hits, 60).proportion_ci(0.99)
+        assert (estimate.value - below, estimate.value + above) == pytest.approx(exact)
+    assert not Estimate.of([0.25, 0.75]).is_frequency
 
 
 def test_a_bar_wraps_only_watched_runs(monkeypatch):

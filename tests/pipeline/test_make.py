@@ -1,110 +1,149 @@
-"""The real Makefile and runner, on a project of one small notebook."""
+"""The real Makefile and runner, on a small project."""
 
+import io
 import json
 import os
 import shutil
-import subprocess
+import signal
 import sys
-from pathlib import Path
+import time
 
-import nbformat
 import pytest
+from PIL import Image, PngImagePlugin
 
-ROOT = Path(__file__).parents[2]
-BODY = """from matplotlib.figure import Figure
-from companion.experiment import Report
-report = Report()
-figure = Figure((1, 1))
-figure.subplots().plot([0, size])
-report.figure(figure, "line", "A line")
-report.lower_bound("size <b>is</b> positive | " + label, size, 1)
-report.control.identity("size is zero", size, 0)
-report.finish()"""
+SMALL, PICTURE = "notebooks/chapter/small.ipynb", "figures/chapter/small-line.png"
 
 
-def write_notebook(project, body=BODY, size=2):
-    cells = [
-        nbformat.v4.new_markdown_cell("# Small"),
-        nbformat.v4.new_code_cell(f"size = {size}\nlabel = ''", metadata={"tags": ["parameters"]}),
-        nbformat.v4.new_code_cell(body),
-    ]
-    kernel = {"kernelspec": {"name": "gone", "display_name": "Gone", "language": "python"}}
-    notebook = nbformat.v4.new_notebook(cells=cells, metadata=kernel)
-    nbformat.write(notebook, project / "notebooks/chapter/small.ipynb")
-
-
-def make(project, *arguments):
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("MAKE")}
-    command = ["make", f'PY="{sys.executable}"', "ENV=", *arguments]
-    return subprocess.run(command, cwd=project, env=environment, capture_output=True, text=True)
-
-
-def published(project):
-    return {f.name: f.read_bytes() for f in (project / "figures").rglob("*") if f.is_file()}
-
-
-@pytest.fixture(scope="module")
-def template(tmp_path_factory):
-    project = tmp_path_factory.mktemp("template")
-    (project / "notebooks/chapter").mkdir(parents=True)
-    shutil.copy(ROOT / "Makefile", project)
-    (project / "src").mkdir()
-    for name in ("requirements.lock", "src/module.py"):
-        (project / name).touch()
-    write_notebook(project)
-    result = make(project, "notebooks")
+def rerun(project):
+    result = project.make("notebooks")
     assert result.returncode == 0, result.stderr
-    return project
+    return {line.partition("chapter/")[2].partition(":")[0] for line in result.stdout.splitlines()}
 
 
-@pytest.fixture
-def project(template, tmp_path):
-    return shutil.copytree(template, tmp_path / "a {project}")
+def append(path, text="\n# edited\n"):
+    path.write_bytes(path.read_bytes() + text.encode())
 
 
 def test_figures_are_published_once_and_text_stays_text(project):
-    files = published(project)
-    assert set(files) == {"README.md", "small.json", "small-line.png"}
-    assert r"size \<b\>is\</b\> positive \|" in files["README.md"].decode()
-    assert "size &lt;b&gt;is" in (project / "notebooks/chapter/small.ipynb").read_text()
-    result = make(project, "figures")
-    assert (result.returncode, result.stdout) == (0, "")
+    assert set(project.published()) == {
+        "README.md",
+        "small.json",
+        "small-line.png",
+        "with space.json",
+    }
+    assert (
+        r"A \<b\>line\</b\> \| \*one\*" in (project.root / "figures/chapter/README.md").read_text()
+    )
+    assert "size &lt;b&gt;is" in (project.root / SMALL).read_text("utf-8")
+    assert rerun(project) == set()
 
 
-@pytest.mark.parametrize("change", ["fresh clone", "package", "lost figure"])
-def test_a_rerun_is_triggered_and_gives_the_same_bytes(project, change):
-    stored = project / "notebooks/chapter/small.ipynb"
-    before = published(project), stored.read_bytes()
-    if change == "fresh clone":
-        shutil.rmtree(project / "build")
-    elif change == "package":
-        (project / "src/module.py").touch()
-    else:
-        (project / "figures/chapter/small-line.png").unlink()
-    assert "chapter/small: claims held 1" in make(project, "notebooks").stdout
-    assert (published(project), stored.read_bytes()) == before
+CHANGES = {
+    "fresh clone": (lambda root: shutil.rmtree(root / "build"), {"small", "with space"}),
+    "loaded module": (lambda root: append(root / "src/companion/sequence/toy.py"), {"small"}),
+    "other module": (lambda root: append(root / "src/companion/posterior/priors.py"), set()),
+    "data file": (lambda root: append(root / "size.txt", "\n"), {"with space"}),
+    "lost figure": (lambda root: (root / PICTURE).unlink(), {"small"}),
+    "junk figure": (lambda root: (root / PICTURE).write_text("junk"), {"small"}),
+    "wrong figure": (lambda root: Image.new("RGB", (200, 200)).save(root / PICTURE), {"small"}),
+}
 
 
-@pytest.mark.parametrize(
-    ("edit", "cause"),
-    [({"size": -1}, "The claim failed"), ({"body": "import sys; sys.exit(0)"}, "report.finish")],
-)
-def test_a_failed_run_keeps_the_old_files_and_is_retried(project, edit, cause):
-    before = published(project)
-    write_notebook(project, **edit)
-    result = make(project, "figures")
-    assert result.returncode != 0 and cause in result.stderr
-    assert published(project) == before
-    assert "pipeline build" in make(project, "--dry-run", "built").stdout
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_change_reruns_just_its_notebooks_and_gives_the_same_bytes(project, change):
+    before = project.published(), (project.root / SMALL).read_bytes()
+    edit, expected = CHANGES[change]
+    edit(project.root)
+    assert rerun(project) == expected
+    assert (project.published(), (project.root / SMALL).read_bytes()) == before
+
+
+def test_the_same_picture_in_other_bytes_is_not_rewritten(project):
+    other, note = io.BytesIO(), PngImagePlugin.PngInfo()
+    note.add_text("made", "elsewhere")
+    Image.open(project.root / PICTURE).save(other, "PNG", pnginfo=note)
+    (project.root / PICTURE).write_bytes(other.getvalue())
+    assert rerun(project) == {"small"}
+    assert (project.root / PICTURE).read_bytes() == other.getvalue()
+
+
+def test_a_file_edited_during_the_run_or_used_by_a_subprocess_counts(project):
+    report = "from companion.experiment import Report\nReport().finish()"
+    project.write(body=f"open('size.txt').read()\nopen('size.txt', 'a').write(' ')\n{report}")
+    project.write("with space", f"import os\nos.system('true')\n{report}")
+    assert rerun(project) == {"small", "with space"}
+    append(project.root / "src/companion/posterior/priors.py")
+    assert rerun(project) == {"small", "with space"}
+
+
+def test_a_deleted_notebook_takes_its_figures_along(project):
+    (project.root / SMALL).unlink()
+    rerun(project)
+    assert set(project.published()) == {"README.md", "with space.json"}
+
+
+def test_anything_short_of_holding_stops_the_build_and_keeps_the_old_files(project):
+    before = project.published()
+    project.write(size=-1)
+    project.write("vague", size=3)
+    project.write("quits", "import sys; sys.exit(0)")
+    project.write("dies", "import os; os._exit(0)")
+    project.write("silent", "size")
+    for _ in range(2):
+        result = project.make("figures")
+        assert result.returncode != 0 and "5 of 5 notebooks" in result.stderr
+    for cause in ("fails (theorem)", "inconclusive (control)", "SystemExit", "died", "finish()"):
+        assert cause in result.stderr
+    assert project.published() == before
+
+
+def test_an_interrupt_is_one_line_and_leaves_no_process(project):
+    project.write(body="import os, time\nopen('pid', 'w').write(str(os.getpid()))\ntime.sleep(600)")
+    command = sys.executable, "-m", "companion.pipeline", "build"
+    process = project.start(
+        *command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
+    pid = project.root / "pid"
+    while process.poll() is None and not (pid.exists() and pid.read_text()):
+        time.sleep(0.05)
+    process.send_signal(signal.SIGINT)
+    assert process.communicate()[1] == "Interrupted. Every file is whole.\n"
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(pid.read_text()), 0)
 
 
 def test_run_uses_the_parameters_and_leaves_figures_alone(project):
-    before, label = published(project), "$(shell touch made) `touch made` $HOME"
-    notebook = "NOTEBOOK=notebooks/chapter/small.ipynb"
-    result = make(project, "run", notebook, f"PARAMS=size=5e2 label={label}")
+    before, label = project.published(), "$(shell touch made) `touch made` $HOME"
+    result = project.make("run", f"NOTEBOOK={SMALL}", f"PARAMS=size=5e2 label={label}")
     assert result.returncode == 0, result.stderr
-    claim = json.loads((project / "build/run/chapter/small.json").read_text())["claims"][0]
+    [record] = project.root.glob("build/run/**/small.json")
+    claim = json.loads(record.read_bytes())["claims"][0]
     assert claim["measured"] == "500" and claim["statement"].endswith(label)
-    assert published(project) == before and not (project / "made").exists()
-    refused = make(project, "run", notebook, "PARAMS=sise=5")
+    assert project.published() == before and not (project.root / "made").exists()
+    refused = project.make("run", f"NOTEBOOK={SMALL}", "PARAMS=sise=5")
     assert refused.returncode != 0 and "size = 2" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("size", "passes", "words"),
+    [(3, True, "cannot tell"), (7, True, "no case meets"), (0, False, "fails (theorem)")],
+)
+def test_with_a_readers_parameters_only_a_failed_claim_is_an_error(project, size, passes, words):
+    result = project.make("run", f"NOTEBOOK={SMALL}", f"PARAMS=size={size}")
+    assert (result.returncode == 0) == passes and words in result.stdout + result.stderr
+
+
+def test_a_damaged_record_is_named(project):
+    (project.root / "figures/chapter/gone.json").write_text("{")
+    assert "figures/chapter/gone.json is damaged" in project.make("figures").stderr
+
+
+def test_nbval_sees_a_changed_figure(project, pytestconfig):
+    for name in ("conftest.py", "requirements.lock"):
+        shutil.copy(pytestconfig.rootpath / name, project.root)
+    path = project.root / SMALL
+    path.write_text(path.read_text("utf-8").replace("[0, 1, size]", "[0, 1, -50]"), "utf-8")
+    result = project.call(sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", SMALL)
+    if "1 failed" not in result.stdout and "conda" in sys.version:
+        pytest.skip("pictures are compared only under the pinned matplotlib")
+    assert "-line.png differs" in result.stdout

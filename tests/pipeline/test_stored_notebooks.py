@@ -7,10 +7,16 @@ from pathlib import Path
 
 import pytest
 
-from companion.pipeline import gallery, index, parameters, records, runner
+from companion.experiment import records
+from companion.experiment.pictures import same_picture
+from companion.pipeline import contents, gallery, index, parameters, storage
 
 ROOT = Path(__file__).parents[2]
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*/*.ipynb"))
+WORKS = list(contents.CHAPTERS)[:4]
+each_notebook = pytest.mark.parametrize(
+    "path", NOTEBOOKS, ids=lambda f: f"{f.parent.name}/{f.stem}"
+)
 
 
 def faults(notebook, stem, figures):
@@ -29,14 +35,24 @@ def faults(notebook, stem, figures):
         uses = list(global_uses(tree, name))
         if not uses or any(isinstance(use.ctx, ast.Store) for use in uses):
             yield f"ignores or overwrites the parameter {name}"
-    controls = {claim["control"] for claim in records.record(notebook)["claims"]}
-    if controls != {False, True}:
+    record = records.record(notebook)
+    wrong = [claim for claim in record["claims"] if claim["role"] in records.WRONG_ROLES]
+    right = [claim for claim in record["claims"] if claim not in wrong]
+    if not right or not (wrong or any(claim["rivals"] for claim in right)):
         yield "lacks a claim or a control"
+    if records.unsettled(record):
+        yield "has a claim that is short of holding"
+    for claim in right:
+        if any(rival.startswith("the rate to the power") for rival in claim["rivals"]):
+            yield f"names no rival of: {claim['statement']}"
     files = records.files(notebook, stem)
     if len(files) < 2:
         yield "has no figure"
     if files[f"{stem}.json"] != (figures / f"{stem}.json").read_bytes():
         yield "differs from its record"
+    for name in records.pictures(notebook, stem):
+        if not same_picture(files[name], (figures / name).read_bytes()):
+            yield f"differs from {name}"
 
 
 def global_uses(node, name):
@@ -57,14 +73,34 @@ def global_uses(node, name):
         yield from global_uses(child, name)
 
 
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+@each_notebook
 def test_stored_notebook_has_no_fault(path):
-    assert not list(faults(runner.read(path), path.stem, ROOT / "figures" / path.parent.name))
+    assert not list(faults(storage.read(path), path.stem, ROOT / "figures" / path.parent.name))
 
 
-def test_each_fault_is_caught():
+@each_notebook
+def test_notebook_is_ready_for_the_book(path):
+    notebook = storage.read(path)
+    record, cells = records.record(notebook), storage.sources(notebook)
+    assert "$" not in record["title"]
+    assert all(words["alt"] not in ("", words["caption"]) for words in record["figures"].values())
+    if path.parent.name in WORKS and path.stem != "introduction":
+        exercises = [text for _, tags, text in cells if "exercise" in tags]
+        assert len(exercises) >= 2 and any("<details>" in text for text in exercises)
+        solutions = [cell for cell in notebook["cells"] if "solution" in storage.tags(cell)]
+        assert solutions and all(cell["outputs"] for cell in solutions)
+        assert any("checks" in tags for _, tags, _ in cells)
+
+
+@pytest.mark.parametrize("chapter", [*WORKS, "open_problems"])
+def test_the_reading_order_has_every_notebook(chapter):
+    folder = ROOT / "notebooks" / chapter
+    assert sorted(contents.reading_order(folder)) == sorted(f.stem for f in folder.glob("*.ipynb"))
+
+
+def test_each_fault_is_caught(tmp_path):
     path = NOTEBOOKS[0]
-    good = runner.read(path)
+    good = storage.read(path)
 
     def after(edit):
         notebook = copy.deepcopy(good)
@@ -79,25 +115,30 @@ def test_each_fault_is_caught():
     assert "not executed" in after(lambda code, claims: code[0].update(execution_count=None))
     assert "parameter unused" in after(add_parameter)
     assert f"parameter {name}" in after(lambda code, _: code[-1]["source"].append(f"\n{name} = 1"))
-    assert "lacks" in after(lambda code, claims: [c.update(control=False) for c in claims])
+    assert "lacks" in after(lambda code, claims: [c.update(role="control") for c in claims])
+    assert "short of" in after(lambda code, claims: claims[0].update(verdict="inconclusive"))
     assert "differs" in after(lambda code, claims: claims[0].update(measured="-50"))
+    for name, content in records.files(good, path.stem).items():
+        (tmp_path / name).write_bytes(content if name.endswith("json") else b"junk")
+    assert ".png" in " ".join(faults(good, path.stem, tmp_path))
 
 
 def test_figures_holds_just_what_the_notebooks_make():
     made = {
         f"{path.parent.name}/{name}"
         for path in NOTEBOOKS
-        for name in records.files(runner.read(path), path.stem)
+        for name in records.files(storage.read(path), path.stem)
     }
-    assert {f"{f.parent.name}/{f.name}" for f in ROOT.glob("figures/*/[!.]*")} == made
-    assert (ROOT / "figures/README.md").read_bytes().decode() == gallery.page(ROOT / "figures")
+    assert {f"{f.parent.name}/{f.name}" for f in ROOT.glob("figures/*/[!.R]*")} == made
+    assert all(path.read_bytes().decode() == text for path, text in gallery.pages(ROOT).items())
 
 
 def test_the_index_is_up_to_date_and_reaches_every_notebook():
-    path = ROOT / "notebooks/index.ipynb"
-    assert path.read_bytes() == index.updated(path, ROOT / "figures")
-    text = path.read_text()
-    assert not [f for f in NOTEBOOKS if f"({f.parent.name}/{f.name})" not in text]
+    assert (ROOT / index.PATH).read_bytes() == index.updated(ROOT)
+    text = (ROOT / index.PATH).read_text("utf-8")
+    for path in NOTEBOOKS:
+        stem = "introduction" if path.stem in contents.reading_order(path.parent) else path.stem
+        assert f"({path.parent.name}/{stem}.ipynb)" in text
 
 
 def test_relative_links_lead_somewhere():
@@ -110,6 +151,6 @@ def test_relative_links_lead_somewhere():
     links = [
         (page, link)
         for page in pages
-        for link in re.findall(r"\]\(([\w./-]+\.(?:md|ipynb|png))[)#]", page.read_text())
+        for link in re.findall(r"\]\(([\w./-]+\.(?:md|ipynb|png))[)#]", page.read_text("utf-8"))
     ]
     assert links and not [pair for pair in links if not (pair[0].parent / pair[1]).exists()]

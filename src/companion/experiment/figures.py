@@ -12,7 +12,12 @@ _DPI = 100 * DENSITY
 
 
 def use_theme() -> None:
-    """Switch to the companion's seaborn theme, whose colours are safe for colour-blind readers."""
+    """Switch to the companion's seaborn theme, whose colours are safe for colour-blind readers.
+
+    Examples
+    --------
+    >>> use_theme()
+    """
     import seaborn
 
     style = {
@@ -29,7 +34,21 @@ def use_theme() -> None:
 def subplots(
     rows: int = 1, columns: int = 1, *, figsize: tuple[float, float] | None = None, **options: Any
 ) -> tuple["Figure", Any]:
-    """Like ``matplotlib.pyplot.subplots``, in the companion's theme and sizes."""
+    """Like ``matplotlib.pyplot.subplots``, in the companion's theme and sizes.
+
+    Parameters
+    ----------
+    rows, columns : int
+        The grid of axes.
+    figsize : pair of float, optional
+        Inches. By default it grows with the grid, up to the width of a page.
+    **options
+        As in ``matplotlib.figure.Figure.subplots``.
+
+    Examples
+    --------
+    >>> figure, (left, right) = subplots(1, 2, sharey=True)
+    """
     from matplotlib.figure import Figure
 
     use_theme()

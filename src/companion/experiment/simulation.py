@@ -29,6 +29,12 @@ class Estimate:
         The mean and its standard error.
     size : int or None
         The number of draws, if known. Claims then allow for the error being estimated too.
+
+    Examples
+    --------
+    >>> rest = 1 - Estimate.of([0, 0, 0, 1])
+    >>> print(rest.value, rest.error)
+    0.75 0.25
     """
 
     value: Any
@@ -134,7 +140,18 @@ def _batches(
 def simulate(
     sampler: Sampler, *, size: int, batch: int = 1000, rng: Seed = None, n_jobs: int | None = None
 ) -> FloatArray:
-    """All the draws of a simulation, along the first axis. Arguments are as in `monte_carlo`."""
+    """All the draws of a simulation, along the first axis.
+
+    Parameters
+    ----------
+    sampler, size, batch, rng, n_jobs
+        As in `monte_carlo`.
+
+    Examples
+    --------
+    >>> simulate(lambda rng, size: rng.normal(size=(size, 3)), size=2500, rng=0).shape
+    (2500, 3)
+    """
     return np.concatenate(list(_batches(sampler, size, batch, rng, n_jobs)))
 
 
@@ -160,6 +177,12 @@ def monte_carlo(
     Returns
     -------
     Estimate
+
+    Examples
+    --------
+    >>> square = monte_carlo(lambda rng, size: rng.normal(size=size) ** 2, size=10**5, rng=0)
+    >>> print(f"{square.value:.1f} ± {square.error:.3f}")
+    1.0 ± 0.004
     """
     seen, mean, squares = 0, np.zeros(()), np.zeros(())
     for draws in _batches(sampler, size, batch, rng, n_jobs):

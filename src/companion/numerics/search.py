@@ -18,6 +18,20 @@ def increasing_root(
 
     The search runs on a log scale from `guess`, by a factor `step` that grows. It returns
     `ceiling` if the function is still negative there, and 0 if it is never negative.
+
+    Parameters
+    ----------
+    function : callable
+        An increasing function of a positive number.
+    guess, ceiling : float
+        Where the search starts, and the largest x that it tries.
+    rtol, step : float
+        The root's relative error, and the first factor by which the search moves.
+
+    Examples
+    --------
+    >>> round(increasing_root(lambda x: x**3 - 1e30, 1) / 1e10, 4)
+    1.0
     """
     values: dict[float, float] = {}
 
@@ -42,7 +56,20 @@ def increasing_root(
 
 
 def first_true(predicate: Callable[[int], bool], start: int = 1) -> int:
-    """The smallest integer from `start` on where a predicate that turns true for good holds."""
+    """The smallest integer from `start` on where a predicate that turns true for good holds.
+
+    Parameters
+    ----------
+    predicate : callable
+        False up to some integer, and true from there on.
+    start : int
+        The first integer to try.
+
+    Examples
+    --------
+    >>> first_true(lambda k: k * k >= 1000)
+    32
+    """
     low, high = start - 1, start
     while not predicate(high):
         low, high = high, high + 2 * (high - low)

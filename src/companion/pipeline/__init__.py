@@ -1,1 +1,1 @@
-"""Runs the notebooks and publishes what they make. It loads no numerical library."""
+"""Runs the notebooks and publishes what they make."""

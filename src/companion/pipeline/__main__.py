@@ -26,9 +26,10 @@ def _build(options: argparse.Namespace) -> None:
     from companion.pipeline import gallery, index
 
     build.remove_orphans()
-    write(Path("figures/README.md"), gallery.page(Path("figures")).encode())
-    if options.store and (contents := Path("notebooks/index.ipynb")).exists():
-        write(contents, index.updated(contents, Path("figures")))
+    for path, text in gallery.pages(Path()).items():
+        write(path, text.encode())
+    if options.store and index.PATH.exists():
+        write(index.PATH, index.updated(Path()))
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,34 +1,25 @@
-"""The gallery and scoreboard, made from the notebooks' records."""
+"""The scoreboard and each chapter's gallery, made from the notebooks' records."""
 
-import json
 import re
+from collections import Counter
 from pathlib import Path
-from typing import Any
+from urllib.parse import quote
 
-CHAPTERS = {
-    "gaussian_sequence": "Ingster and Suslina: testing in Gaussian models",
-    "sparse_additive": "Kotekal and Gao: detection in sparse additive models",
-    "dense_regression": "Bradic, Fan and Zhu: testability with dense coefficients",
-    "sparse_posterior": "Castillo and van der Vaart: sparse posteriors",
-    "your_data": "Your own data",
+from companion.pipeline import contents
+
+_COLUMNS = {
+    "theorem": "Checks of results",
+    "guard": "Guards on our code",
+    "control": "Rivals refuted",
+    "misprint": "Misprints shown",
 }
+_PREFACE = """# Gallery and scoreboard
 
-
-def natural(name: str) -> list[Any]:
-    """A sort key that puts theorem_2 before theorem_10."""
-    return [int(part) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
-
-
-def load(figures: Path) -> dict[str, dict[str, dict[str, Any]]]:
-    """The records under `figures`, by chapter and notebook."""
-    found = {folder.name for folder in figures.iterdir() if any(folder.glob("*.json"))}
-    return {
-        chapter: {
-            path.stem: json.loads(path.read_bytes())
-            for path in sorted((figures / chapter).glob("*.json"), key=lambda f: natural(f.stem))
-        }
-        for chapter in [*(c for c in CHAPTERS if c in found), *sorted(found - set(CHAPTERS))]
-    }
+`make figures` writes these pages from each notebook's record, and stops unless every claim holds.
+A check tests a stated result. A guard tests our own code, or a method on its example data. A rival
+is a wrong statement that went through the same check. Each notebook's table has the claims, and the
+smallest departure that each would have caught.
+"""
 
 
 def escape(text: str) -> str:
@@ -36,37 +27,35 @@ def escape(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", " ".join(text.split()))
 
 
-def _section(chapter: str, stem: str, record: dict[str, Any]) -> list[str]:
-    lines = [f"### {record['title']}", "", f"[Notebook](../notebooks/{chapter}/{stem}.ipynb)", ""]
-    for panel, caption in record["figures"].items():
-        lines += [f"![{escape(caption)}]({chapter}/{stem}-{panel}.png)", "", escape(caption), ""]
-    lines += ["| Result | Prediction | Measurement | Verdict |", "|---|---|---|---|"]
-    for c in record["claims"]:
-        statement = f"Control: {c['statement']}" if c["control"] else c["statement"]
-        cells = statement, c["predicted"], c["measured"], c["verdict"]
-        lines.append("| " + " | ".join(map(escape, cells)) + " |")
-    return [*lines, ""]
+def _counts(notebooks: contents.Records) -> list[int]:
+    claims = [claim for record in notebooks.values() for claim in record["claims"]]
+    counts = Counter(claim["role"].replace("self-check", "guard") for claim in claims)
+    counts["control"] += sum(len(claim["rivals"]) for claim in claims)
+    return [len(notebooks), *(counts[role] for role in _COLUMNS)]
 
 
-def page(figures: Path) -> str:
-    """The text of ``figures/README.md``."""
-    chapters = load(figures)
-    lines = [
-        "# Gallery and scoreboard",
-        "",
-        "`make figures` writes this page from each notebook's record. A control is a wrong",
-        "statement put through the same check as the claim beside it, so it must fail.",
-        "",
-        "| Chapter | Notebooks | Claims that hold | Controls that fail |",
-        "|---|---|---|---|",
-    ]
-    for chapter, notebooks in chapters.items():
-        controls = [c["control"] for record in notebooks.values() for c in record["claims"]]
-        counts = f"{len(notebooks)} | {controls.count(False)} | {controls.count(True)}"
-        lines.append(f"| {CHAPTERS.get(chapter, chapter)} | {counts} |")
-    lines.append("")
-    for chapter, notebooks in chapters.items():
-        lines += [f"## {CHAPTERS.get(chapter, chapter)}", ""]
-        for stem, record in notebooks.items():
-            lines += _section(chapter, stem, record)
+def _chapter(chapter: str, notebooks: contents.Records) -> str:
+    lines = [f"# {contents.CHAPTERS.get(chapter, chapter)}", ""]
+    for stem, record in notebooks.items():
+        link = quote(f"../../notebooks/{chapter}/{stem}.ipynb")
+        lines += [f"**[{escape(record['title'])}]({link})**", ""]
+        for panel, words in record["figures"].items():
+            picture, caption = quote(f"{stem}-{panel}.png"), escape(words["caption"])
+            lines += [f"![{escape(words['alt']) or caption}]({picture})", caption, ""]
     return "\n".join(lines)
+
+
+def pages(root: Path) -> dict[Path, str]:
+    """The text of ``figures/README.md`` and of each chapter's page, by path."""
+    chapters = contents.load(root)
+    rows: list[list[object]] = [["Gallery", "Notebooks", *_COLUMNS.values()], ["---"] * 6]
+    rows += [
+        [f"[{contents.CHAPTERS.get(name, name)}]({quote(name)}/README.md)", *_counts(notebooks)]
+        for name, notebooks in chapters.items()
+    ]
+    rows.append(["All", *map(sum, zip(*map(_counts, chapters.values()), strict=True))])
+    table = "".join(f"\n| {' | '.join(map(str, row))} |" for row in rows)
+    return {root / "figures/README.md": f"{_PREFACE}{table}\n"} | {
+        root / "figures" / name / "README.md": _chapter(name, notebooks)
+        for name, notebooks in chapters.items()
+    }

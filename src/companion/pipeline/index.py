@@ -3,26 +3,28 @@
 import json
 from pathlib import Path
 
-from companion.pipeline import gallery, storage
+from companion.pipeline import contents, gallery, storage
 
-_FIRST = ("Theorem", "Proposition", "Corollary", "Lemma", "Example")
+PATH = Path("notebooks/index.ipynb")
+_FIRST = ("Theorem", "Proposition", "Corollary", "Lemma", "Definition", "Example")
 
 
 def _order(result: str) -> tuple[int, list[object]]:
     kind = result.split()[0]
-    return _FIRST.index(kind) if kind in _FIRST else len(_FIRST), gallery.natural(result)
+    return _FIRST.index(kind) if kind in _FIRST else len(_FIRST), contents.natural(result)
 
 
-def table(figures: Path) -> str:
+def table(root: Path) -> str:
     """Markdown with a table for each chapter, from what its notebooks say they cover."""
     lines = ["## Every result and its notebook"]
-    for chapter, notebooks in gallery.load(figures).items():
+    for chapter, notebooks in contents.load(root).items():
         links: dict[str, list[str]] = {}
         for stem, record in notebooks.items():
             for result in record["covers"]:
-                links.setdefault(result, []).append(f"[{record['title']}]({chapter}/{stem}.ipynb)")
+                link = f"[{gallery.escape(record['title'])}]({chapter}/{stem}.ipynb)"
+                links.setdefault(result, []).append(link)
         if links:
-            lines += ["", f"### {gallery.CHAPTERS.get(chapter, chapter)}", ""]
+            lines += ["", f"### {contents.CHAPTERS.get(chapter, chapter)}", ""]
             lines += ["| Result | Notebook |", "|---|---|"]
             lines += [
                 f"| {name} | {'; '.join(links[name])} |" for name in sorted(links, key=_order)
@@ -30,10 +32,10 @@ def table(figures: Path) -> str:
     return "\n".join(lines)
 
 
-def updated(index: Path, figures: Path) -> bytes:
+def updated(root: Path) -> bytes:
     """The index notebook, with the table as its cell tagged ``results``."""
-    notebook = storage.read(index)
+    notebook = storage.read(root / PATH)
     for cell in notebook["cells"]:
         if "results" in cell["metadata"].get("tags", ()):
-            cell["source"] = table(figures).splitlines(keepends=True)
+            cell["source"] = table(root).splitlines(keepends=True)
     return (json.dumps(notebook, indent=1, ensure_ascii=False, sort_keys=True) + "\n").encode()

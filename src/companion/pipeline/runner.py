@@ -14,6 +14,7 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib import import_module
 from multiprocessing.connection import wait
@@ -52,9 +53,11 @@ class Job:
     parameters: dict[str, Any] = field(default_factory=dict)
     environment: dict[str, str] = field(default_factory=dict)
 
-    def prepare(self) -> None:
-        """Set up the job's own process, before the first cell."""
+    @contextmanager
+    def surroundings(self) -> Iterator[None]:
+        """What the job's own process does before the first cell, and after the last."""
         os.environ.update(self.environment)
+        yield
 
 
 @dataclass(frozen=True)
@@ -90,9 +93,9 @@ def _execute(job: Job) -> Run:
     logging.getLogger("papermill").setLevel(logging.ERROR)
     warnings.simplefilter("error", RuntimeWarning)
     source = storage.read(job.path)
-    job.prepare()
-    read = inputs.watch(Path(companion.__path__[0]))
-    notebook, stop = engine.execute(source, job.parameters)
+    with job.surroundings():
+        read = inputs.watch(Path(companion.__path__[0]))
+        notebook, stop = engine.execute(source, job.parameters)
     message = ""
     if stop and type(stop.args[1]).__name__ not in ("ClaimError", "NothingToCheck"):
         message = f"cell {stop.args[0]}: {type(stop.args[1]).__name__}: {stop.args[1]}"
