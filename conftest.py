@@ -7,10 +7,8 @@ from pathlib import Path
 
 from companion.pipeline.runner import KERNEL_ENVIRONMENT
 
-ROOT = Path(__file__).parent
-
 # Before numpy loads, so that this process too keeps to one thread.
-os.environ.update(KERNEL_ENVIRONMENT, COMPANION_TABLES=str(ROOT / "build/test"))
+os.environ.update(KERNEL_ENVIRONMENT, COMPANION_TABLES=str(Path(__file__).parent / "build/test"))
 
 import matplotlib.ft2font
 import nbval.kernel
@@ -34,25 +32,25 @@ if os.name == "posix":
     )
 
 # Other versions of matplotlib, and conda's build, lay text out differently.
-_PINNED = f"matplotlib=={matplotlib.__version__}" in (ROOT / "requirements.lock").read_text("utf-8")
+_LOCK = Path(__file__).with_name("requirements.lock").read_text("utf-8")
+_PINNED = f"matplotlib=={matplotlib.__version__}" in _LOCK
 _COMPARE_PICTURES = _PINNED and matplotlib.ft2font.__freetype_build_type__ == "local"
+_compare_text = nbval.plugin.IPyNbCell.compare_outputs
 
 
-class Cell(nbval.plugin.IPyNbCell):
-    """nbval's cell, which also compares each figure with the stored one."""
-
-    def compare_outputs(self, test, ref, skip_compare=None):
-        # An explorer's numbers can differ in the last digit. Its still picture is compared.
-        if not super().compare_outputs(test, ref, (*self.parent.skip_compare, records.PLOTLY)):
-            return False
-        new, old = (records.pictures({"cells": [{"outputs": x}]}, "") for x in (test, ref))
-        self.comparison_traceback = [
-            f"The figure *{name} differs from the stored one; make notebooks redraws it."
-            for name in (new if _COMPARE_PICTURES else ())
-            if name not in old
-            or not same_picture(*(base64.b64decode(x[name]["image/png"]) for x in (new, old)))
-        ]
-        return not self.comparison_traceback
+def _compare_outputs(cell, test, ref):
+    """nbval's comparison, which ignores pictures, and then each figure with the stored one."""
+    # An explorer's numbers can differ in the last digit. Its still picture is compared.
+    if not _compare_text(cell, test, ref, (*cell.parent.skip_compare, records.PLOTLY)):
+        return False
+    new, old = (records.pictures({"cells": [{"outputs": x}]}, "") for x in (test, ref))
+    cell.comparison_traceback = [
+        f"The figure *{name} differs from the stored one; make notebooks redraws it."
+        for name in (new if _COMPARE_PICTURES else ())
+        if name not in old
+        or not same_picture(*(base64.b64decode(x[name]["image/png"]) for x in (new, old)))
+    ]
+    return not cell.comparison_traceback
 
 
-nbval.plugin.IPyNbCell = Cell
+nbval.plugin.IPyNbCell.compare_outputs = _compare_outputs

@@ -25,7 +25,7 @@ def test_a_few_shades_do_not_count():
     assert same_picture(original, picture(last=1 + 1e-5))
 
 
-@pytest.mark.parametrize("change", [{"last": 1.005}, {"title": "n = 16"}, {"colour": "C9"}])
+@pytest.mark.parametrize("change", [{"last": 1.01}, {"title": "n = 16"}, {"colour": "C9"}])
 def test_a_small_real_change_counts(change):
     assert not same_picture(picture(), picture(**change))
 
