@@ -17,17 +17,23 @@ napoleon_custom_sections = [("Attributes", "params_style")]  # allows "low, high
 default_role = "code"
 html_static_path = ["static"]
 html_css_files = ["book.css"]
-suppress_warnings = [
-    "mystnb.unknown_mime_type",  # the record is for the tests; its HTML twin is shown
-    "ref.python",  # several results have fields of the same name
-]
+html_js_files = ["book.js"]
+templates_path = ["templates"]
+html_search_scorer = str(Path(__file__).with_name("scorer.js"))
+html_copy_source = html_use_index = html_domain_indices = add_module_names = False
+toc_object_entries_show_parents = "hide"
+suppress_warnings = ["ref.python"]  # several results have fields of the same name
 
 # With Debian's libjs-mathjax installed, the site carries its own copy and reads offline.
 # Otherwise the reader's browser loads MathJax from Sphinx's default address.
 _MATHJAX = Path("/usr/share/javascript/mathjax")
 if _MATHJAX.is_dir():
     mathjax_path = "mathjax/MathJax.js?config=TeX-AMS_SVG-full"
-    mathjax2_config = {"tex2jax": {"processClass": "math"}, "messageStyle": "none"}
+    mathjax2_config = {
+        "tex2jax": {"processClass": "math"},
+        "SVG": {"linebreaks": {"automatic": True}},
+        "messageStyle": "none",
+    }
     myst_update_mathjax = False
 
 
