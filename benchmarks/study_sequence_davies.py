@@ -1,10 +1,10 @@
-"""`weighted_chi2_sf` beside `davies` of the R package CompQuadForm, at equal accuracy.
+"""`weighted_chi2_sf` beside `davies` of the R package CompQuadForm.
 
     python benchmarks/study_sequence_davies.py [path of Rscript]
 
-The thresholds are spread evenly between the quantiles of tail probability 0.99 and 1e-4, where
-`davies` works. It takes an absolute tolerance, so it is given the answer: 1e-6 of each probability.
-The last column is its default tolerance of 1e-4, which is far less accurate.
+`davies` takes an absolute tolerance, here 1e-9, and one threshold a call. The thresholds lie
+between the quantiles of tail probability 0.99 and 1e-4, where that is accurate enough. "One" is the
+mean time of a call with one threshold, over ten of them; "100" is the time for a hundred.
 """
 
 import shutil
@@ -24,14 +24,13 @@ R_CODE = """
 library(CompQuadForm)
 data <- lapply(strsplit(readLines(commandArgs(TRUE)[1]), " "), as.numeric)
 w <- data[[1]]; q <- data[[2]]; p <- data[[3]]
-run <- function(acc) suppressWarnings(
-  mapply(function(x, a) davies(x, w, lim = 1e7, acc = a)$Qq, q, acc))
-time <- function(acc) {
+run <- function() vapply(q, function(x) davies(x, w, lim = 1e7, acc = 1e-9)$Qq, 0)
+time <- function() {
   calls <- 0; start <- proc.time()[[1]]
-  while (proc.time()[[1]] - start < 0.2) { found <- run(acc); calls <- calls + 1 }
-  c((proc.time()[[1]] - start) / calls, max(abs(found / p - 1)))
+  while (proc.time()[[1]] - start < 0.05) { run(); calls <- calls + 1 }
+  (proc.time()[[1]] - start) / calls / length(q)
 }
-cat(time(1e-6 * p), time(1e-4))
+cat(min(replicate(3, time())), max(abs(run() - p)))
 """
 
 
@@ -41,27 +40,30 @@ def quantile(weights: np.ndarray, tail: float) -> float:
     )
 
 
+def davies(rscript: str, weights: np.ndarray, q: np.ndarray) -> list[float]:
+    """Return its time for one threshold, and its largest gap from our probabilities."""
+    with tempfile.TemporaryDirectory() as folder:
+        code, data = Path(folder, "davies.R"), Path(folder, "data.txt")
+        code.write_text(R_CODE, encoding="utf-8")
+        rows = (weights, q, [weighted_chi2_sf(x, weights) for x in q])
+        data.write_text("".join(" ".join(map(str, row)) + "\n" for row in rows), encoding="utf-8")
+        output = subprocess.check_output([rscript, code, data], text=True)
+    return [float(word) for word in output.split()]
+
+
 def main(rscript: str) -> None:
-    print(
-        "| weights | number | q | ours | davies | ratio | largest relative gap | ratio, default |"
-    )
-    print("|---|---|---|---|---|---|---|---|")
-    for size in (10, 100, 1000, 10_000):
+    print("| weights | number | one: ours | davies | ratio | 100: ratio | largest gap |")
+    print("|---|---|---|---|---|---|---|")
+    for size in (10, 30, 100, 300, 1000):
         i = np.arange(1, size + 1)
         for name, w in (("1/i", 1 / i), ("1/i^2", 1 / i**2), ("even in (0, 1]", i / size)):
-            for points in (10, 100):
-                q = np.linspace(quantile(w, 0.99), quantile(w, 1e-4), points)
-                ours = seconds(partial(weighted_chi2_sf, q, w), budget=0.2)
-                with tempfile.TemporaryDirectory() as folder:
-                    code, data = Path(folder, "davies.R"), Path(folder, "data.txt")
-                    code.write_text(R_CODE)
-                    rows = (w, q, weighted_chi2_sf(q, w))
-                    data.write_text("".join(" ".join(map(str, row)) + "\n" for row in rows))
-                    output = subprocess.check_output([rscript, code, data], text=True)
-                theirs, gap, default, _ = map(float, output.split())
-                cells = [name, size, points, duration(ours), duration(theirs)]
-                cells += [f"{theirs / ours:.1f}", f"{gap:.0e}", f"{default / ours:.1f}"]
-                print("|", " | ".join(map(str, cells)), "|", flush=True)
+            q = np.linspace(quantile(w, 0.99), quantile(w, 1e-4), 100)
+            one = np.mean([seconds(partial(weighted_chi2_sf, x, w), 0.01) for x in q[::11]])
+            hundred = seconds(partial(weighted_chi2_sf, q, w), 0.05)
+            theirs, gap = davies(rscript, w, q[::11])
+            cells = [name, size, duration(one), duration(theirs), f"{theirs / one:.1f}"]
+            cells += [f"{100 * theirs / hundred:.0f}", f"{gap:.0e}"]
+            print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -38,6 +38,27 @@ def test_matches_partial_fractions_down_to_1e_minus_300(weights):
     np.testing.assert_allclose(weighted_chi2_logsf(q, weights, df=2), expected, atol=1e-8, rtol=0)
 
 
+@pytest.mark.parametrize("size", [1, 3, 24, 25, 60])
+def test_one_threshold_at_a_time_matches_partial_fractions(size):
+    rng = np.random.default_rng(size)
+    for weights in (rng.random(size), rng.lognormal(0, 3, size)):
+        for q in 2 * weights.sum() * np.array([0.1, 0.7, 0.999, 1.001, 1.5, 4, 300]):
+            found = weighted_chi2_logsf(q, np.r_[weights, 0], df=2)
+            assert found == pytest.approx(partial_fractions(q, weights), rel=1e-9, abs=1e-300)
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(st.floats(0, 1e300) | st.floats(0, 1), min_size=1, max_size=40).filter(any),
+    st.floats(-7, 6),
+    st.sampled_from([0.1, 1, 2, 250]),
+)
+def test_one_threshold_agrees_with_a_list_of_one(weights, exponent, df):
+    q = max(weights) * 10**exponent
+    listed = weighted_chi2_logsf([q], weights, df=df)[0]
+    assert weighted_chi2_logsf(q, weights, df=df) == pytest.approx(listed, rel=1e-7, abs=1e-300)
+
+
 @pytest.mark.parametrize("df", [0.1, 1, 3, 50, 1e4])
 def test_both_tails_match_the_incomplete_gamma_function(df):
     levels = np.geomspace(1e-12 if df < 1 else 1e-100, 0.5, 40)
@@ -132,6 +153,8 @@ def test_tail_is_monotone_and_free_of_units_and_grouping(rows, unit):
     ("arguments", "message"),
     [
         ({"q": np.nan}, "q has NaN"),
+        ({"weights": np.array([1, np.nan])}, "weights has NaN"),
+        ({"weights": np.array([1, np.inf])}, "weights has infinity"),
         ({"weights": []}, "weights is empty"),
         ({"weights": [[1, 2]]}, "1-D"),
         ({"df": 0}, "df must be at least"),

@@ -43,6 +43,11 @@ def higher_criticism(pvalues: ArrayLike, *, first: int = 1, last: int | None = N
     -------
     float
         The statistic; infinite if a p-value in the range is 0.
+
+    Examples
+    --------
+    >>> round(higher_criticism([0.001, 0.02, 0.3, 0.5, 0.7, 0.9]), 2)
+    12.84
     """
     values = np.sort(finite_array("pvalues", pvalues, ndim=1))
     if values[0] < 0 or values[-1] > 1:
@@ -62,7 +67,21 @@ def higher_criticism_sf(
     """Return the p-value of `higher_criticism` on n independent uniform p-values.
 
     It uses no asymptotics and no simulation. The relative error is below 1e-7, for up to 1e7
-    ranks. `first` and `last` must be those that the statistic used.
+    ranks.
+
+    Parameters
+    ----------
+    statistic : float
+        The value of `higher_criticism`.
+    n : int
+        The number of p-values.
+    first, last : int
+        The range of ranks that the statistic used.
+
+    Examples
+    --------
+    >>> round(higher_criticism_sf(12.84, 6), 4)
+    0.0061
     """
     return math.exp(higher_criticism_logsf(statistic, n, first=first, last=last))
 
@@ -70,7 +89,18 @@ def higher_criticism_sf(
 def higher_criticism_logsf(
     statistic: float, n: int, *, first: int = 1, last: int | None = None
 ) -> float:
-    """Return the logarithm of `higher_criticism_sf`, which does not underflow."""
+    """Return the logarithm of `higher_criticism_sf`, which does not underflow.
+
+    Parameters
+    ----------
+    statistic, n, first, last
+        As in `higher_criticism_sf`.
+
+    Examples
+    --------
+    >>> round(higher_criticism_logsf(1e200, 1000), 1)
+    -921.0
+    """
     n = count("n", n, high=1e15)
     first, last = _ranks(n, first, last)
     if last > _MAX_RANKS:
@@ -87,13 +117,19 @@ def higher_criticism_logsf(
     if ends > -1e-12 or first == last:
         return ends
     log_factorials = special.gammaln(np.arange(last + 1) + 1.0)
-    log_falling = np.cumsum(np.log1p(-np.arange(last) / n), dtype=np.longdouble)[first - 1 :]
-    log_hits = log_falling.astype(float) - log_factorials[first:] + ranks * np.log(n * bounds)
+    log_falling = _running_sums(np.log1p(-np.arange(last) / n))[first - 1 :]
+    log_hits = log_falling - log_factorials[first:] + ranks * np.log(n * bounds)
     log_hits += (n - ranks) * np.log1p(-bounds)
     log_above = log_binomial_tail(last + 1, n, math.log(bounds[-1]))[0] if last < n else -np.inf
     shares = _first_hit_chances(ranks, bounds, n, log_factorials) * _ends_below(ranks, bounds, n)
     top = max(log_hits.max(), log_above)
     return min(0.0, top + math.log(shares @ np.exp(log_hits - top) + math.exp(log_above - top)))
+
+
+def _running_sums(terms: FloatArray) -> FloatArray:
+    """Return the cumulative sums, with the rounding error of each addition carried forward."""
+    sums = np.cumsum(terms)
+    return sums + np.cumsum(terms - np.diff(sums, prepend=0))
 
 
 def _ranks(n: int, first: int, last: int | None) -> tuple[int, int]:

@@ -8,10 +8,14 @@ along any upward path that crosses the real axis between 0 and the first singula
 here crosses at the integrand's saddle point, where its size is that of the answer, so that nothing
 cancels. It then bends along a hyperbola, on which the trapezoidal rule converges geometrically.
 Nearby values of q share a path, and so share the evaluations of K.
+
+For one threshold the time goes to calls of numpy, not to arithmetic. So the commonest case, with
+positive weights and no noncentrality, first tries the integral on fixed nodes, in few calls.
 """
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -28,6 +32,26 @@ _EXTREME = 1e250
 _ANGLE = math.pi / 8  # Half of pi / 4, the bend past which a Gaussian integrand stops decaying.
 _NODES = 48
 _BLOCK = 1 << 13
+
+
+def _hyperbola(t: ArrayLike, bend: float) -> tuple[ComplexArray, ComplexArray]:
+    """Return points of the path, which leaves 0 upwards and bends right or left, and its slopes."""
+    across, up = bend * math.sin(_ANGLE), 1j * math.cos(_ANGLE)
+    cosh, sinh = np.cosh(t), np.sinh(t)
+    return across * (cosh - 1) + up * sinh, across * sinh + up * cosh
+
+
+def _fixed_rule(start: int, stop: int) -> tuple[ComplexArray, ComplexArray]:
+    """Return some points, and rows for the trapezoidal rule, its error and its last term."""
+    index, spacing = np.arange(start, stop), 1 / 12
+    points, slopes = _hyperbola(spacing * index, 1)
+    fine = slopes * np.where(index == 0, 0.5, 1) * spacing / math.pi
+    return points, np.array([fine, fine * (-1) ** index, fine * (index == stop - 1)])
+
+
+# A stretch costs a dozen calls however short it is, so few weights take long stretches.
+_LONG_STRETCHES = [_fixed_rule(*ends) for ends in pairwise((0, 50, 80))]
+_SHORT_STRETCHES = [_fixed_rule(*ends) for ends in pairwise((0, 26, 38, 50, 80))]
 
 
 def weighted_chi2_sf(
@@ -66,10 +90,22 @@ def weighted_chi2_sf(
 def weighted_chi2_logsf(
     q: ArrayLike, weights: ArrayLike, *, df: ArrayLike = 1, noncentrality: ArrayLike = 0
 ) -> Any:
-    """Return the logarithm of `weighted_chi2_sf`, which describes the arguments.
+    """Return the logarithm of `weighted_chi2_sf`, which does not underflow.
 
     The lower tail P(sum <= q) is the upper tail of the weights ``-w`` at ``-q``.
+
+    Parameters
+    ----------
+    q, weights, df, noncentrality : array_like
+        As in `weighted_chi2_sf`.
+
+    Examples
+    --------
+    >>> print(f"{weighted_chi2_logsf(5000, 1, df=2):.3f}")
+    -2500.000
     """
+    if (quick := _one_threshold(q, weights, df, noncentrality)) is not None:
+        return np.float64(quick)
     thresholds = finite_array("q", q)
     w = np.atleast_1d(finite_array("weights", weights))
     if w.ndim != 1:
@@ -95,6 +131,65 @@ def weighted_chi2_logsf(
         lower = _Sum(-w, dof, shift).log_tail(-points[~upper], scale)
         result[~upper] = np.log1p(-np.exp(lower))
     return result.reshape(thresholds.shape)[()]
+
+
+def _one_threshold(q: Any, weights: Any, df: Any, noncentrality: Any) -> float | None:
+    """Return the log tail in the commonest case; None in any other, or if the rule falls short.
+
+    With s in units of 1 / (2 max w), the integrand is exp(-x s) / s over prod (1 - s / pole)^half.
+    """
+    number = (float, int)
+    if not (isinstance(q, number) and isinstance(df, number) and isinstance(noncentrality, number)):
+        return None
+    w = weights
+    if type(w) is not np.ndarray or w.dtype != np.float64:
+        w = finite_array("weights", w)
+    if w.ndim != 1 or noncentrality or not (df >= _MIN_DF and 0 < df * w.size <= 1e4):
+        return None
+    least, top = w.item(w.argmin()), w.item(w.argmax())
+    if not (least >= 0 and 1e-6 * top < q < 1e5 * top < math.inf):
+        return None
+    poles = top / (w if least > 1e-30 * top else w[w > 1e-30 * top])
+    x, half = q / top / 2, df / 2
+    halves = np.empty(poles.size)
+    halves.fill(half)
+
+    # Find the saddle: match K' and K'' with one pole, mass / (centre - s), and solve a quadratic.
+    point, side, curvature = 0.0, 0.0, 0.0
+    for _ in range(8):
+        rates = np.reciprocal(poles - point)
+        slope, curve = float(rates.dot(halves)), half * float(rates.dot(rates))
+        if not side:
+            side = 1.0 if x >= slope else -1.0
+        elif abs(slope - 1 / point - x) < 0.5 * (curvature := math.sqrt(curve + point**-2)):
+            break
+        mass, centre = slope**2 / curve, point + slope / curve
+        linear = (x * centre - mass - 1) / 2
+        root = (linear + side * math.sqrt(linear**2 + x * centre)) / x
+        point = root if root < 1 else 1 - half / (x + 1 + half)
+    else:
+        return None
+
+    size = min(3 / curvature, 1.5 * (point * (1 - point) if side > 0 else -point))
+    offset = float(np.log(poles).dot(halves))
+    peak, area, gap = None, 0.0, 0.0
+    for steps, rule in _LONG_STRETCHES if poles.size < 25 else _SHORT_STRETCHES:
+        s = point + size * steps
+        across, up = poles - s.real[:, None], s.imag[:, None]
+        angles = np.arctan2(up, across).dot(halves)
+        across *= across
+        across += up * up
+        logs = 1j * angles - np.log(across, out=across).dot(halves) / 2 - x * s
+        if peak is None:
+            peak = logs.item(0).real
+        total, error, last = rule.dot(np.exp(logs - peak) / s).tolist()
+        area, gap = area + side * total.imag, gap + error.imag
+        if abs(last) < 1e-10 * area:
+            if abs(gap) > 2e-5 * area:  # As in `integrate`, `area` is far better than this gap.
+                return None
+            log_tail = offset + peak + math.log(size * area)
+            return log_tail if side > 0 else math.log1p(-math.exp(log_tail))
+    return None
 
 
 def _per_weight(name: str, values: ArrayLike, size: int, low: float) -> FloatArray:
@@ -172,13 +267,12 @@ class _Saddle:
     ) -> tuple[ComplexArray, ComplexArray] | None:
         """Follow the hyperbola until the integrand has died; None if it grows instead."""
         size = min(3 / self.curvature, 1.5)
-        across, up = size * bend * math.sin(_ANGLE), size * math.cos(_ANGLE)
+        up = size * math.cos(_ANGLE)
         steps, logs = [], []
         for start in range(0, int(340 / spacing), _NODES):
             t = spacing * np.arange(start, start + _NODES)
-            cosh, sinh = np.cosh(t), np.sinh(t)
-            step = across * (cosh - 1) + 1j * up * sinh
-            log = self.log_integrand(step) + np.log(across * sinh + 1j * up * cosh)
+            step, slope = (size * part for part in _hyperbola(t, bend))
+            log = self.log_integrand(step) + np.log(slope)
             height = log.real - (slopes[:, None] * step.real).min(axis=0) - math.log(up)
             dead = height < t / 20 - 32  # The slowest decays must end before cosh overflows.
             end = int(dead.argmax()) + 1 if dead.any() else _NODES
