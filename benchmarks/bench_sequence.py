@@ -11,12 +11,19 @@ from harness import Case
 from scipy import special, stats
 
 from companion import sequence as sq
+from companion import sequence_test
 
 
 def cases() -> Iterator[Case]:
     rng = np.random.default_rng(0)
     for n in (1024, 2**20):
         yield from _on_a_vector(rng.standard_normal(n))
+    for n in (20, 200, 2000):
+        matrix = 0.7 ** abs(np.subtract.outer(range(n), range(n)))
+        x = np.linalg.cholesky(matrix) @ rng.standard_normal(n)
+        run = partial(sequence_test, x, sigma=1, correlation=matrix)
+        floor = partial(np.linalg.eigvalsh, matrix)
+        yield Case("sequence_test, with a matrix", f"n = {n}", run, floor, "floor: eigenvalues")
     for size in (10, 10_000):
         w = 1 / np.arange(1, size + 1)
         q = w.sum() + np.linspace(0, 450, 100)
@@ -53,9 +60,7 @@ def _on_a_vector(x: np.ndarray) -> Iterator[Case]:
     pvalues = partial(special.ndtr, x)
     methods = ("adaptive", "sparse", "smooth", "chi2", "chi_plus", "linear", "supremum")
     for method in (*methods, "chi_p", "higher_criticism"):
-        run = partial(
-            sq.sequence_test, x, sigma=1, method=method, p=4 if method == "chi_p" else None
-        )
+        run = partial(sequence_test, x, sigma=1, method=method, p=4 if method == "chi_p" else None)
         yield Case(f"sequence_test, {method}", size, run, pvalues, "floor: n normal p-values")
     uniform = pvalues()
     run, sort = partial(sq.higher_criticism, uniform), partial(np.sort, uniform)

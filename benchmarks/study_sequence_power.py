@@ -5,8 +5,8 @@
 Each signal has k equal entries, scattered or first in the vector. The table gives the height at
 which the default reaches power 0.8 at level 0.05, over the height that the best specialist needs.
 The specialists have exact size: the chi-square and supremum tests, higher criticism, and for the
-first k entries the chi-square test on exactly those, which is told k. The last column compares
-the default with method="smooth" instead, which is not.
+first k entries the chi-square test on exactly those, which is told k. The noise is independent, and
+the columns differ in what the default is told.
 """
 
 import math
@@ -17,10 +17,15 @@ import numpy as np
 from scipy import optimize, special
 
 from companion import sequence as sq
+from companion import sequence_test
 
 ALPHA, POWER = 0.05, 0.8
-SIZES = {100: 4000, 10_000: 1000, 1_000_000: 100}  # n and the number of data sets
-NULL_FACTOR = 10
+SIZES = {100: 1000, 10_000: 300}  # n and the number of data sets
+TOLD = {
+    "nothing": {},
+    "independent": {"correlation": "independent"},
+    "independent and ordered": {"correlation": "independent", "ordered": True},
+}
 
 
 def simulated_height(
@@ -34,8 +39,8 @@ def simulated_height(
     for _ in range(SIZES[n]):
         x = rng.standard_normal(n)
         where = np.arange(k) if first else rng.choice(n, k, replace=False)
-        noise, low, high = x[where], 0.0, 2 * guess
-        for _ in range(8):
+        noise, low, high = x[where], 0.0, 8 * guess
+        for _ in range(10):
             x[where] = noise + (middle := (low + high) / 2)
             low, high = (low, middle) if rejects(x) else (middle, high)
         heights.append((low + high) / 2)
@@ -44,8 +49,8 @@ def simulated_height(
     return height, (above - below) / 2
 
 
-def default_rejects(x: np.ndarray, method: str = "adaptive") -> bool:
-    return sq.sequence_test(x, sigma=1, method=method).pvalue <= ALPHA
+def default_rejects(x: np.ndarray, told: str) -> bool:
+    return sequence_test(x, sigma=1, **TOLD[told]).pvalue <= ALPHA
 
 
 def criticism_rejects(x: np.ndarray, threshold: float) -> bool:
@@ -53,12 +58,12 @@ def criticism_rejects(x: np.ndarray, threshold: float) -> bool:
 
 
 def main() -> None:
-    print("| n | signal | best specialist | its height | default / best | default / smooth |")
-    print("|---|---|---|---|---|---|")
+    print("| n | signal | best specialist | its height |", " | ".join(TOLD), "|")
+    print("|---" * 7 + "|")
     for n in SIZES:
         threshold = optimize.brentq(lambda h, n=n: sq.higher_criticism_sf(h, n) - ALPHA, 4, 6)
-        counts = [round(n**exponent) for exponent in (0, 0.25, 0.5, 0.75)]
-        for k, first in [(k, False) for k in (*counts, n)] + [(k, True) for k in counts]:
+        counts = [round(n**exponent) for exponent in (0, 0.25, 0.5)]
+        for k, first in [(k, False) for k in (*counts, n)] + [(counts[-1], True)]:
             repeats, shape = ([k, n - k], [1, 0]) if k < n else ([n], [1])
             tests = {"chi-square": sq.ChiSquareTest(repeats=repeats)}
             tests["supremum"] = sq.SupremumTest(repeats=repeats)
@@ -70,18 +75,12 @@ def main() -> None:
                 rejects = partial(criticism_rejects, threshold=threshold)
                 needs["higher criticism"] = simulated_height(rejects, n, k, first, guess)[0]
             name = min(needs, key=needs.get)
-            height, error = simulated_height(default_rejects, n, k, first, guess)
             cells = [n, f"first {k}" if first else f"{k} scattered", name, f"{needs[name]:.3g}"]
-            cells += [f"{height / needs[name]:.2f} ± {error / needs[name]:.3f}", ""]
-            if first:
-                smooth = partial(default_rejects, method="smooth")
-                cells[-1] = f"{height / simulated_height(smooth, n, k, first, guess)[0]:.2f}"
-            print("|", " | ".join(map(str, cells)), "|")
-    print("\n| n | null data sets | size of the default |\n|---|---|---|")
-    for n, sets in SIZES.items():
-        rng, draws = np.random.default_rng(n), NULL_FACTOR * sets
-        size = np.mean([default_rejects(rng.standard_normal(n)) for _ in range(draws)])
-        print(f"| {n} | {draws} | {size:.3f} ± {math.sqrt(size * (1 - size) / draws):.3f} |")
+            for told in TOLD:
+                rejects = partial(default_rejects, told=told)
+                height, error = simulated_height(rejects, n, k, first, guess)
+                cells.append(f"{height / needs[name]:.2f} ± {error / needs[name]:.2f}")
+            print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 if __name__ == "__main__":

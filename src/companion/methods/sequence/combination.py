@@ -1,20 +1,32 @@
-"""Tests that need no knowledge of the signal: one rejection among many exact tests.
+"""Tests that need no knowledge of the signal: one rejection among many simple tests.
 
-Every component rejects for large values of an increasing function of the independent |x_i|. By
-Harris's inequality their acceptances are then positively correlated, so tests of sizes
-1 - (1 - alpha)^share, with shares that sum to 1, together have size at most alpha (Sidak's rule).
+Tests of sizes 1 - (1 - alpha)^share, with shares that sum to 1, together have size at most alpha
+if their acceptances are positively correlated (Sidak's rule). What is known of the noise decides
+which tests take part.
+
+- Independent: each rejects for large values of an increasing function of the |z_i|, and Harris's
+  inequality gives the positive correlation.
+- A given correlation: each accepts on a symmetric convex set, and the Gaussian correlation
+  inequality gives it.
+- Any correlation: each is Simes's test, whose level is then measured and not proved.
 """
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
-from companion._common.types import FloatArray
+from companion._common.types import FloatArray, IntArray
+from companion.methods.sequence.correlation import log_maximum_tail, square_sum_test
 from companion.numerics import chi2
 from companion.numerics.binomial import log_binomial_tail
+from companion.numerics.logs import log1mexp
+
+Noise: TypeAlias = FloatArray | Literal["any", "independent"]
 
 
 @dataclass(frozen=True)
@@ -22,80 +34,87 @@ class _Family:
     """Tests indexed by a size. The j-th has a share of the level proportional to 1 / j."""
 
     label: str
-    sizes: np.ndarray
-    log_pvalues: FloatArray
+    sizes: ArrayLike
+    log_pvalues: ArrayLike
 
     def best(self) -> tuple[float, str]:
         """Return the least log(-log(1 - p) / share) and the test that attains it."""
-        shares = 1 / np.arange(1, self.sizes.size + 1)
-        with np.errstate(divide="ignore"):
-            hazards = -np.log1p(-np.exp(np.clip(self.log_pvalues, -40, 0)))
-        scores = np.where(self.log_pvalues < -40, self.log_pvalues, np.log(hazards))
+        sizes, logs = np.atleast_1d(self.sizes, self.log_pvalues)
+        shares = 1 / np.arange(1, sizes.size + 1)
+        scores = np.where(logs < -40, logs, np.log(-log1mexp(np.clip(logs, -40, 0))))
         scores -= np.log(shares / shares.sum())
-        return float(scores.min()), self.label.format(self.sizes[scores.argmin()])
+        return float(scores.min()), self.label.format(sizes[scores.argmin()])
 
 
-def _dense(squares: FloatArray) -> _Family:
-    sizes = np.array([squares.size])
-    return _Family("dense: sum of all {} squares", sizes, chi2.log_sf(squares.sum(), sizes))
+def log_two_sided(z: FloatArray) -> FloatArray:
+    """Return log P(|Z| >= |z|) for a standard normal Z."""
+    return np.minimum(math.log(2) + special.log_ndtr(-np.abs(z)), 0)
 
 
-def _sparse(squares: FloatArray) -> _Family:
-    """The k-th largest |x_i| for k = 1, 2, 4, ..., until k passes 4 sqrt(n)."""
-    n = squares.size
+def _simes(z: FloatArray) -> tuple[int, float]:
+    """Return the rank k at which n p_(k) / k is least, and the logarithm of that value."""
+    ranked = np.sort(-np.abs(z))
+    ranks = np.arange(1, z.size + 1)
+    if ranked[0] > -30:  # Nothing underflows, and logarithms would double the time.
+        best = int((special.ndtr(ranked) / ranks).argmin())
+    else:
+        best = int((special.log_ndtr(ranked) - np.log(ranks)).argmin())
+    return best + 1, float(log_two_sided(ranked[best])) + math.log(z.size / (best + 1))
+
+
+def _dense(z: FloatArray, noise: Noise) -> _Family:
+    label = "dense: sum of all {} squares"
+    if isinstance(noise, np.ndarray):
+        return _Family(label, z.size, square_sum_test(z, noise)[1])
+    return _Family(label, z.size, chi2.log_sf(z @ z, z.size))
+
+
+def _sparse(z: FloatArray, noise: Noise) -> _Family:
+    """Under independence, the k-th largest |z_i| for k = 1, 2, 4, ... up to 4 sqrt(n)."""
+    label = "sparse: entry of rank {} by size"
+    if isinstance(noise, np.ndarray):
+        return _Family(label, 1, log_maximum_tail(float(np.abs(z).max()), noise))
+    if noise == "any":
+        return _Family("Simes: entry of rank {} by size", *_simes(z))
+    n = z.size
     ranks = 2 ** np.arange(min(n, math.isqrt(16 * n)).bit_length())
-    largest = np.sort(np.partition(squares, n - ranks[-1])[n - ranks[-1] :])[-ranks]
-    log_chances = np.minimum(math.log(2) + special.log_ndtr(-np.sqrt(largest)), 0)
-    log_pvalues = log_binomial_tail(ranks, n, log_chances)
-    return _Family("sparse: entry of rank {} by size", ranks, log_pvalues)
+    largest = np.sort(np.partition(np.abs(z), n - ranks[-1])[n - ranks[-1] :])[-ranks]
+    return _Family(label, ranks, log_binomial_tail(ranks, n, log_two_sided(largest)))
 
 
-def _smooth(squares: FloatArray) -> _Family:
-    """The sum of the first m squares for m = 1, 2, 4, ... below n."""
-    sizes = 2 ** np.arange(max(squares.size - 1, 1).bit_length())
-    sums = np.cumsum(np.add.reduceat(squares[: sizes[-1]], sizes // 2))
-    return _Family("smooth: sum of the first {} squares", sizes, chi2.log_sf(sums, sizes))
+def _smooth(z: FloatArray, noise: Noise) -> _Family:
+    """The first m entries for m = 1, 2, 4, ... below n."""
+    label = "smooth: sum of the first {} squares"
+    sizes: IntArray = 2 ** np.arange(max(z.size - 1, 1).bit_length())
+    if isinstance(noise, np.ndarray):
+        return _Family(label, sizes, [square_sum_test(z[:m], noise[:m, :m])[1] for m in sizes])
+    if noise == "any":
+        return _Family("smooth: Simes on the first {}", sizes, [_simes(z[:m])[1] for m in sizes])
+    sums = np.cumsum(np.add.reduceat(z[: sizes[-1]] ** 2, sizes // 2))
+    return _Family(label, sizes, chi2.log_sf(sums, sizes))
 
 
-_FAMILIES: dict[str, Callable[[FloatArray], _Family]] = {
+_FAMILIES: dict[str, Callable[[FloatArray, Noise], _Family]] = {
     "dense": _dense,
     "sparse": _sparse,
     "smooth": _smooth,
 }
 
 
-def looks_sorted(x: FloatArray, z: FloatArray) -> bool:
-    """Return whether the order seems to come from the values, as in a table of results.
-
-    Either x, z or their sizes are monotone, or neighbours are too alike: whatever the means,
-    independent noise gives successive |z_i| a mean squared difference of at least 0.72.
-    """
-    sizes = np.abs(z)
-    for values in (z, sizes, x, np.abs(x)):
-        before, after = values[:-1], values[1:]
-        if (before < after).any() != (before > after).any():
-            return True
-    steps = np.diff(sizes)
-    return z.size >= 30 and float(steps @ steps) / steps.size < min(0.1, 0.3 * float(sizes.var()))
+def adaptive_families(noise: Noise, *, ordered: bool) -> list[str]:
+    """Return the default's families. A sum of squares has no law until the correlation is known."""
+    known = isinstance(noise, np.ndarray) or noise == "independent"
+    return ["dense"] * known + ["sparse"] + ["smooth"] * ordered
 
 
-def combined_test(
-    z: FloatArray, families: Sequence[str], *, ordered: bool = True
-) -> tuple[float, float, str]:
+def combined_test(z: FloatArray, noise: Noise, families: Sequence[str]) -> tuple[float, float, str]:
     """Return the statistic, its log p-value and the strongest component.
 
     The named families share the level equally. The statistic is minus the log of the least
-    -log(1 - p) / share, so that the p-value is 1 - exp(-exp(-statistic)). Unless
-    `ordered`, the smooth family cannot reject. Its share then goes unused, so the level holds
-    even though `ordered` depends on the data.
+    -log(1 - p) / share, so that the p-value is 1 - exp(-exp(-statistic)).
     """
-    squares = z * z
     if z.size == 1:  # All the families are then one test.
         families = families[:1]
-    used = [name for name in families if ordered or name != "smooth"]
-    score, component = min(_FAMILIES[name](squares).best() for name in used)
-    if len(used) < len(families):
-        component += " (smooth tests left out: x looks sorted)"
+    score, component = min(_FAMILIES[name](z, noise).best() for name in families)
     score = min(score + math.log(len(families)), math.log(40))  # Beyond, the p-value rounds to 1.
-    log_pvalue = score if score < -40 else math.log(-math.expm1(-math.exp(score)))
-    return -score, log_pvalue, component
+    return -score, score if score < -40 else float(log1mexp(-math.exp(score))), component
