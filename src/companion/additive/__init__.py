@@ -16,7 +16,7 @@ from companion.additive.known_sparsity import (
     tune,
 )
 from companion.additive.law import ThresholdedLaw, thresholded_law
-from companion.additive.limits import DetectionLimits, detection_limits
+from companion.additive.limits import DetectionLimits, SampleSize, detection_limits, sample_size
 from companion.additive.model import in_parameter_space, sample_model
 from companion.additive.priors import SparsePrior, flat_prior, tapered_prior
 from companion.additive.rates import SeparationRate, separation_rate
@@ -42,6 +42,7 @@ __all__ = [
     "Exponential",
     "FiniteRank",
     "Kernel",
+    "SampleSize",
     "SeparationRate",
     "Sobolev",
     "SparsePrior",
@@ -59,6 +60,7 @@ __all__ = [
     "in_parameter_space",
     "minimax_test",
     "sample_model",
+    "sample_size",
     "separation_rate",
     "smoothness_adaptive_test",
     "sparsity_adaptive_test",

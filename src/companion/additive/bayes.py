@@ -20,6 +20,7 @@ from scipy import fft, special
 
 from companion._common.types import FloatArray
 from companion.numerics.fourier import ComplexArray, transform_less_one
+from companion.numerics.logs import log_cosh
 
 _POINTS, _PERIOD = 8192, 160.0  # the grid in log |v|
 _STEP = 2 * np.pi / _PERIOD  # the matching step in t
@@ -27,41 +28,50 @@ _ANGLE = np.pi / 2 - 0.3  # of the ray
 _IN, _OUT = 3072, 1024  # frequencies used on the way there, and on the way back
 
 
-def log_cosh(x: FloatArray) -> FloatArray:
-    """log cosh(x) for x >= 0, accurate near 0."""
-    return np.where(
-        x < 1, np.log1p(2 * np.sinh(np.minimum(x, 1) / 2) ** 2), np.logaddexp(x, -x) - np.log(2)
-    )
+def log_sphere_mean(m: float, x: FloatArray) -> FloatArray:
+    """log E exp(x u_1) for u uniform on the unit sphere in `m` dimensions: log cosh(x) if m = 1."""
+    if m == 1:
+        return log_cosh(x)
+    with np.errstate(all="ignore"):
+        series = np.log(special.hyp0f1(m / 2, x * x / 4))
+        bessel = special.gammaln(m / 2) - (m / 2 - 1) * np.log(x / 2) + x
+        return np.where(x < 700, series, bessel + np.log(special.ive(m / 2 - 1, x)))
 
 
-def _log_coefficient(z: float, size: int) -> ComplexArray:
-    """log E_0 L^(1/2 + it) for one coefficient equal to +z or -z noise units."""
+def _log_sphere(m: float, z: float, size: int) -> ComplexArray:
+    """log E_0 L^(1/2 + it) for `m` coefficients on a sphere, of mean square z^2 in noise units."""
     if z * z * _IN * _STEP < 3e-3:
         w = 0.5 + 1j * _STEP * np.arange(size)
-        return w * (w - 1) * z**4 * (1 / 4 + z * z * (w - 2) / 6)
-    reach = z / 2 + 9
-    spacing = 2 * np.pi / (size * _STEP * z * min(1, z * reach) * 1.1 + 12 + 25 * z)
-    x = np.arange(spacing / 2, reach, spacing)
-    null = np.exp(-(x**2) / 2)
-    null /= null.sum()
-    logs = log_cosh(z * x) - z * z / 2
+        return m * w * (w - 1) * z**4 * (1 / 4 + z * z * (w - 2) / 6)
+    radius = z * math.sqrt(m)
+    reach = math.sqrt(m - 1) + radius / 2 + 9
+    slope = radius * min(1, radius * reach / m)
+    spacing = 2 * np.pi / (size * _STEP * slope * 1.1 + 12 + 25 * radius)
+    x = np.arange(spacing / 2, reach + radius / 2, spacing)
+    null = special.softmax((m - 1) * np.log(x) - x**2 / 2)
+    logs = log_sphere_mean(m, radius * x) - radius**2 / 2
+    logs -= np.log1p(null @ np.expm1(logs))  # E_0 L = 1 must survive the quadrature.
     tilted = null * np.exp(logs / 2)
-    affinity = np.log(tilted.sum()) if z > 1 else np.log1p(-null @ np.expm1(logs / 2) ** 2 / 2)
-    change = transform_less_one(_STEP * logs, tilted / tilted.sum(), size)
-    return affinity + _log1p(change)
+    near_one = tilted.sum() > 0.9
+    affinity = np.log1p(-null @ np.expm1(logs / 2) ** 2 / 2) if near_one else np.log(tilted.sum())
+    tilted /= tilted.sum()
+    kept = tilted > 1e-19
+    return affinity + _log1p(transform_less_one(_STEP * logs[kept], tilted[kept], size))
 
 
 def _log1p(z: ComplexArray) -> ComplexArray:
     return special.log1p(np.where(z == -1, -1 + 1e-16, z))
 
 
-def _log_column(counts: FloatArray, amplitudes: FloatArray) -> ComplexArray:
+def _log_column(counts: FloatArray, amplitudes: FloatArray, spheres: bool) -> ComplexArray:
     """log E_0 L^(1/2 + it) for a column."""
     logs = np.full(_IN, -800, complex)
     # With many coefficients the transform dies early, and stays dead.
     for size in (192, 768, _IN) if counts.sum() > 20 else (_IN,):
         bands = zip(counts, amplitudes, strict=True)
-        logs[:size] = sum(number * _log_coefficient(z, size) for number, z in bands)
+        logs[:size] = sum(
+            _log_sphere(m, z, size) if spheres else m * _log_sphere(1, z, size) for m, z in bands
+        )
         if logs[size // 2 : size].real.max() < -36:
             break
     return logs
@@ -86,7 +96,7 @@ def _laplace_change(log_column: ComplexArray) -> ComplexArray:
     return fft.ifft(spectrum) * (_POINTS / _PERIOD) * np.exp(log_modulus / 2)
 
 
-def _log_block(laplace_change: ComplexArray, width: int) -> ComplexArray:
+def _log_block(laplace_change: ComplexArray, width: float) -> ComplexArray:
     """log E_0 S^(1/2 + it) for the mean S of `width` columns' ratios."""
     log_modulus, v, _, kernel = _grids()
     small = log_modulus < 0
@@ -108,24 +118,32 @@ def _log_block(laplace_change: ComplexArray, width: int) -> ComplexArray:
     return _log1p(mellin.conj())
 
 
-def block_bayes_risk(p: int, s: int, counts: FloatArray, amplitudes: FloatArray) -> float:
-    """The least total error against one active column in each of `s` near-equal blocks.
+def block_bayes_risk(
+    p: int, s: int, counts: FloatArray, amplitudes: FloatArray, spheres: bool
+) -> tuple[float, float]:
+    """The least total error against one active column in each of `s` blocks, and its own error.
 
     An active column has `counts` coefficients of each of the `amplitudes`, in noise units,
-    with independent random signs.
+    with independent random signs, or with each band turned at random if `spheres`. The error is
+    that of cutting the last integral short, with the transform taken to stay below its largest
+    size on the last quarter of the range.
     """
-    if amplitudes.max() > 20:
-        return 0.0  # one coefficient stands out of any p below 1e14, but for a chance under 1e-9
-    log_column = _log_column(counts, amplitudes)
+    if amplitudes.max() > 20 or (spheres and (counts * amplitudes**2).max() > 1000):
+        return 0.0, 1e-9  # One coefficient or band stands out of any p below 1e14.
+    log_column = _log_column(counts, amplitudes, spheres)
     laplace_change = _laplace_change(log_column)
     width, wider = divmod(p, s)
     logs = np.zeros(_OUT, complex)
-    for size, number in ((width, s - wider), (width + 1, wider)):
+    # Wide blocks are given their mean width, which moves the risk by under 1e-6 of itself.
+    for size, number in ((width, s - wider), (width + 1, wider)) if width < 2000 else ((p / s, s),):
         if number:
             block = log_column[:_OUT] if size == 1 else _log_block(laplace_change, size)
             logs += number * block
     # No transform exceeds its value at t = 0; rounding can say otherwise where it is tiny.
-    moments = np.exp(np.minimum(logs.real, logs[0].real)) * np.cos(logs.imag)
+    sizes = np.exp(np.minimum(logs.real, logs[0].real))
     k = np.arange(_OUT)
-    terms = moments * np.exp(-36 * (k / _OUT) ** 16) / (0.25 + (_STEP * k) ** 2)
-    return float(np.clip((terms.sum() - terms[0] / 2) * _STEP / np.pi, 0, 1))
+    rule = np.where(k, 1, 0.5) * _STEP / np.pi / (0.25 + (_STEP * k) ** 2)
+    window = np.exp(-36 * (k / _OUT) ** 16)
+    risk = (rule * window) @ (sizes * np.cos(logs.imag))
+    error = (rule * (1 - window)) @ sizes + sizes[-_OUT // 4 :].max() / (np.pi * _STEP * _OUT)
+    return float(np.clip(risk, 0, 1)), float(error)

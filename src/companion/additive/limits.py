@@ -1,21 +1,29 @@
 """Detection limits with constants: a radius that no test beats, and one that a test attains."""
 
 import math
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any
 
+import numpy as np
+from scipy import special
+
 from companion._common.validation import count, real
-from companion.additive.priors import MOST_COLUMNS, SparsePrior, tapered_prior
+from companion.additive.bayes import block_bayes_risk
+from companion.additive.model import ROUNDING
+from companion.additive.priors import MOST_COLUMNS, MOST_ON_A_SPHERE, SparsePrior, tapered_prior
 from companion.additive.rates import check_sizes, separation_rate
 from companion.additive.spectra import Spectrum, as_spectrum
-from companion.additive.taper import Taper
+from companion.additive.taper import BANDS, Taper
 from companion.additive.tuning import candidates
-from companion.additive.weighted import TaperedTest
-from companion.additive.worst_case import hardest_total
-from companion.numerics.search import increasing_root
+from companion.additive.weighted import ScoreTest, SumTest
+from companion.numerics.search import first_true, increasing_root
 
-_FLOORS = (2, 1.4, 1, 0.7, 0.4, 0.15, 0.03)  # tried for the test, as multiples of the prior's
+_FLOORS = (1, 0.6, 0.25, 1.4, 0.05)  # tried for the test, as multiples of the prior's
+_FEWER_BANDS = (8, 3)  # tried for the prior, since larger spheres hide large coefficients better
+_DESIGN = 1.08  # Tests are tuned for this multiple of the lower limit.
+_MOST_ROWS = 1e30
+_ALLOWANCE = 0.003  # The share of the risk that each limit sets aside for numerical error.
 
 
 @dataclass(frozen=True)
@@ -27,13 +35,13 @@ class DetectionLimits:
     lower : float
         At or below it, no test has type I plus worst-case type II error under the risk.
     upper : float
-        Above it, `test` has, in the worst case found. It is `s`, the largest squared norm in
-        the parameter space, if no test found does.
+        Above it, `test` has, for every signal in the parameter space. It is `s`, the largest
+        squared norm in that space, if no test is shown to.
     rate : float
         The paper's squared rate (9), for comparison.
     prior : SparsePrior
         The prior, of squared norm `lower`, whose Bayes risk proves the lower limit.
-    test : SumTest, CountTest or None
+    test : SumTest, ScoreTest or None
         The test that attains the upper limit. Apply it with ``test.rejects(x, n=n)``.
     """
 
@@ -41,7 +49,7 @@ class DetectionLimits:
     upper: float
     rate: float
     prior: SparsePrior = field(repr=False)
-    test: TaperedTest | None = field(repr=False)
+    test: SumTest | ScoreTest | None = field(repr=False)
 
 
 def detection_limits(
@@ -66,56 +74,157 @@ def detection_limits(
 
     Notes
     -----
-    The lower limit is a proof, up to numerical error. The upper one rests on a search: over
-    how the signal is shared among columns, and where it lies among a column's coefficients.
+    Both limits are bounds. Searches choose the prior and the test, and so affect only the gap.
+    The integrals are in floating point, and each limit sets 0.3% of the risk aside for them.
 
     Examples
     --------
     >>> from companion.additive import Sobolev
     >>> limits = detection_limits(Sobolev(1), p=10_000, s=10, n=1000)
     >>> print(f"{limits.lower:.2f} {limits.upper:.2f}")
-    0.21 0.23
+    0.21 0.22
     """
-    spectrum, (p, s) = as_spectrum(spectrum), check_sizes(p, s)
-    count("p", p, high=MOST_COLUMNS)
-    n = real("n", real("n", n, low=0, strict=True), high=1e30)
-    risk = real("risk", risk, low=0.001, high=0.9)
+    spectrum, p, s, risk = _checked(spectrum, p, s, risk)
+    n = real("n", real("n", n, low=0, strict=True), high=_MOST_ROWS)
     rate = separation_rate(spectrum, p=p, s=s, n=n).squared
+    prior = _hardest_prior(spectrum, p, s, n, risk, 2 * rate)
+    lower = min(prior.squared_norm, s)
+    upper, test = _best_test(spectrum, p, s, n, risk, lower / s)
+    return DetectionLimits(lower, float(upper), rate, prior, test)
 
-    def prior_at(squared_norm: float) -> SparsePrior:
-        return tapered_prior(spectrum, p=p, s=s, squared_norm=squared_norm)
 
-    def margin(squared_norm: float) -> float:
-        return risk - prior_at(squared_norm).bayes_risk(n)
+@dataclass(frozen=True)
+class SampleSize:
+    """Sample sizes that bracket the least at which a signal of a given norm can be detected.
 
-    # Each root is found to 1e-4 and then moved that far to its safe side.
-    root = increasing_root(margin, 2 * rate, ceiling=s, rtol=1e-4, step=1.4)
-    prior = prior_at(root if root == s else root * (1 - 2e-4))
-    upper, test = _best_test(spectrum, p, s, n, risk, root / s) if root < s else (s, None)
-    return DetectionLimits(min(prior.squared_norm, s), float(upper), rate, prior, test)
+    Attributes
+    ----------
+    lower : int
+        Below it, no test has type I plus worst-case type II error under the risk.
+    upper : int
+        From it on, `test` has at most that error, for every signal of that norm or more.
+    test : SumTest or ScoreTest
+        Apply it with ``test.rejects(x, n=n)``.
+    """
+
+    lower: int
+    upper: int
+    test: SumTest | ScoreTest = field(repr=False)
+
+
+def sample_size(
+    spectrum: Any, *, p: int, s: int, squared_norm: float, risk: float = 0.2
+) -> SampleSize:
+    """Bracket the smallest sample size at which a sparse additive signal can be detected.
+
+    Parameters
+    ----------
+    spectrum : Spectrum, array_like or callable
+        The components' space: a spectrum, its eigenvalues, or a kernel on [0, 1].
+    p, s : int
+        The number of components, at most 1e14, and the most that are active.
+    squared_norm : float
+        The signal's variance over the noise's, R^2 / (1 - R^2) in a regression. At most `s`.
+    risk : float, optional
+        The type I plus type II error to reach, from 0.001 to 0.9.
+
+    Returns
+    -------
+    SampleSize
+
+    Examples
+    --------
+    >>> from companion.additive import Sobolev
+    >>> size = sample_size(Sobolev(1), p=10_000, s=10, squared_norm=0.1)
+    >>> round(size.lower, -2), round(size.upper, -2)
+    (2400, 2600)
+    """
+    spectrum, p, s, risk = _checked(spectrum, p, s, risk)
+    norm = real("squared_norm", squared_norm, low=0, strict=True)
+    if norm > s:
+        raise ValueError("squared_norm must be at most s: no signal is larger")
+    guess = first_true(lambda n: 2 * separation_rate(spectrum, p=p, s=s, n=n).squared <= norm)
+    if guess > _MOST_ROWS / 1000:
+        raise ValueError(f"squared_norm is too small: it needs n near {_MOST_ROWS / 1000:g} or more")
+    too_few, enough = [0.0], {}
+
+    def undetectable(n: float) -> float:
+        lower = _hardest_prior(spectrum, p, s, n, risk, norm).squared_norm * (1 + ROUNDING)
+        if lower >= norm:
+            too_few.append(n)
+        return math.log(norm / lower)
+
+    def detectable(n: float) -> float:
+        upper, test = _best_test(spectrum, p, s, n, risk, norm / s / _DESIGN)
+        if test is None:
+            return math.log(norm / s) - 0.1
+        if upper <= norm:
+            enough[n] = test
+        return math.log(norm / upper)
+
+    root = increasing_root(undetectable, guess, rtol=0.003, step=1.5)
+    increasing_root(detectable, 1.05 * root, rtol=0.003, step=1.1)
+    upper = min(enough)
+    separation_rate(spectrum, p=p, s=s, n=upper)  # refuses a kernel that is not resolved so far
+    return SampleSize(math.floor(max(too_few)) + 1, math.ceil(upper), enough[upper])
+
+
+def _checked(
+    spectrum: Any, p: int, s: int, risk: float
+) -> tuple[Spectrum, int, int, float]:
+    p, s = check_sizes(p, s)
+    count("p", p, high=MOST_COLUMNS)
+    return as_spectrum(spectrum), p, s, real("risk", risk, low=0.001, high=0.9)
+
+
+def _hardest_prior(
+    spectrum: Spectrum, p: int, s: int, n: float, risk: float, guess: float
+) -> SparsePrior:
+    """The tapered prior of largest norm whose Bayes risk, less its error, is at least `risk`."""
+    hard: list[SparsePrior] = []
+
+    @cache
+    def margin(bands: int, norm: float) -> float:
+        prior = tapered_prior(spectrum, p=p, s=s, squared_norm=norm, bands=bands)
+        if n * prior.squares[0] > 0.5 and 1 < prior.counts.max() <= MOST_ON_A_SPHERE:
+            prior = replace(prior, spheres=True)
+        amplitudes = np.sqrt(n * prior.squares)
+        bayes, error = block_bayes_risk(p, s, prior.counts, amplitudes, prior.spheres)
+        if (assured := (bayes - error) / (1 + _ALLOWANCE)) >= risk:
+            hard.append(prior)
+        excess = math.log(_separation(min(assured, 0.999)) / _separation(risk)) + 5e-4
+        return excess * (abs(excess) > 5e-4)  # A zero ends the search.
+
+    def best() -> SparsePrior:
+        return max(hard, key=lambda prior: prior.squared_norm)
+
+    increasing_root(partial(margin, BANDS), guess, ceiling=s, rtol=1e-3, step=1.4)
+    for bands in _FEWER_BANDS if n * best().squares[0] > 1 and best().counts.sum() > 1 else ():
+        start = min(math.exp(math.log(1.015 * best().squared_norm)), s)
+        if margin(bands, start) < 0:
+            increasing_root(partial(margin, bands), start, ceiling=s, rtol=0.01, step=1.06)
+    return best()
+
+
+def _separation(risk: float) -> float:
+    """The distance between two unit normal laws with this Bayes risk, which is nearly linear."""
+    return -2 * float(special.ndtri(max(risk, 1e-12) / 2))
 
 
 def _best_test(
     spectrum: Spectrum, p: int, s: int, n: float, risk: float, share: float
-) -> tuple[float, TaperedTest | None]:
-    """The test with the smallest squared radius among the candidates, after that radius."""
+) -> tuple[float, SumTest | ScoreTest | None]:
+    """The candidate with the smallest certified squared radius, after that radius."""
     floor = Taper.matching(spectrum, share).floor
-    floors = {floor * factor for factor in _FLOORS if floor * factor < 1}
+    floors = {floor * factor for factor in _FLOORS}
     if math.isfinite(spectrum.rank):
         floors.add(0.0)
-    tapers = [Taper.above(spectrum, floor) for floor in sorted(floors)]
-    upper, best = float(s), None
-    for rough, taper, test in sorted(candidates(tapers, p, s, n, risk), key=lambda c: c[0]):
-        if s * rough > 1.05 * upper:
-            break
-        total = hardest_total(
-            [partial(test.miss, shape=shape) for shape in taper.extreme_shapes(rough)],
-            s,
-            allowed=risk - test.level,
-            guess=n * s * max(rough - taper.floor, 0.01 * rough),
-            most=n * (1 - taper.floor),
-        )
-        squared = (s * taper.floor + total / n) * (1 + 2e-5)
-        if squared < upper:
-            upper, best = squared, test
-    return upper, best
+    design, found = min(_DESIGN * share, 1), []
+    for floor in sorted(floor for floor in floors if floor < 0.999 * design):
+        taper = Taper.above(spectrum, floor)
+        for test, proof in candidates(taper, p, s, n, risk * (1 - _ALLOWANCE), design):
+            total = partial(proof.total, n * (design - floor) * s / proof.columns)
+            found.append((s * floor + total(0.02) / n, s * floor, total, test))
+    _, hidden, total, test = min(found, key=lambda candidate: candidate[0])
+    upper = hidden + total(0.002) / n
+    return (upper, test) if upper < s * (1 - 1e-9) else (s, None)

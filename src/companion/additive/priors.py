@@ -6,17 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from companion._common.types import FloatArray
+from companion._common.types import FloatArray, Seed
 from companion._common.validation import count, finite_array, real
-from companion.additive.bayes import block_bayes_risk, log_cosh
+from companion.additive.bayes import block_bayes_risk, log_sphere_mean
 from companion.additive.model import ROUNDING
 from companion.additive.rates import check_sizes
 from companion.additive.spectra import as_spectrum
-from companion.additive.taper import Taper
+from companion.additive.taper import BANDS, Taper
+from companion.numerics.logs import log_cosh, log_expm1
 from companion.numerics.overlap import log_mgf
 
 MOST_COLUMNS = 1e14
 """Past this p, rounding error could show in the Bayes risk."""
+MOST_ON_A_SPHERE = 500
+"""Past this many coefficients a sphere's Bessel functions underflow, and signs do as well."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,15 @@ class SparsePrior:
     blocks : bool, optional
         By default the active set is uniform, as in the paper. If true, the columns are cut into
         `s` near-equal blocks with one active column in each, whose Bayes risk can be computed.
+    spheres : bool, optional
+        If true, each band of at most 500 coefficients is uniform on its sphere, and `squares` are
+        its mean squares. That hides large coefficients better than signs do.
+
+    Examples
+    --------
+    >>> prior = SparsePrior(100, 4, counts=[2, 3], squares=[0.02, 0.01], blocks=True)
+    >>> print(f"{prior.squared_norm:.2f} {prior.bayes_risk(n=100):.2f}")
+    0.28 0.52
     """
 
     p: int
@@ -41,6 +53,7 @@ class SparsePrior:
     counts: Any
     squares: Any
     blocks: bool = False
+    spheres: bool = False
 
     def __post_init__(self) -> None:
         p, s = check_sizes(self.p, self.s)
@@ -48,6 +61,8 @@ class SparsePrior:
         squares = finite_array("squares", np.atleast_1d(self.squares), ndim=1)
         if squares.shape != counts.shape or squares.min() < 0:
             raise ValueError("squares must hold one non-negative number for each of the counts")
+        if self.spheres and counts.max() > MOST_ON_A_SPHERE:
+            raise ValueError(f"counts must be at most {MOST_ON_A_SPHERE} on spheres")
         self.__dict__.update(p=p, s=s, counts=counts, squares=squares)
 
     @property
@@ -56,14 +71,14 @@ class SparsePrior:
         return self.s * float(self.counts @ self.squares)
 
     def ellipsoid_norm(self, spectrum: Any) -> float:
-        """The sum of theta_k^2 / mu_k in an active column.
+        """The sum of theta_k^2 / mu_k in an active column, at its largest.
 
         Past 1000 coefficients in a band, it is an upper bound from 1000 even steps.
         """
         spectrum, start, total = as_spectrum(spectrum), 0, 0.0
         for size, square in zip(map(int, self.counts), self.squares, strict=True):
             if square:
-                steps = min(size, 1000)
+                steps = 1 if self.spheres else min(size, 1000)
                 edges = [start + size * step // steps for step in range(steps + 1)]
                 logs = np.array([spectrum.log_eigenvalue(k) for k in edges[1:]])
                 widths = np.array([b - a for a, b in zip(edges, edges[1:], strict=False)], float)
@@ -76,7 +91,7 @@ class SparsePrior:
         """Whether every draw is in the parameter space (6)."""
         return self.ellipsoid_norm(spectrum) <= 1 + ROUNDING
 
-    def sample(self, size: int | None = None, *, rng: Any = None) -> FloatArray:
+    def sample(self, size: int | None = None, *, rng: Seed = None) -> FloatArray:
         """Draws of shape (size, coefficients, p), or one of shape (coefficients, p)."""
         rng, draws = np.random.default_rng(rng), 1 if size is None else count("size", size)
         if draws * self.counts.sum() * self.p > 1e9:
@@ -87,17 +102,26 @@ class SparsePrior:
         else:
             active = np.argpartition(rng.random((draws, self.p)), self.s - 1)[:, : self.s]
         sizes = np.sqrt(np.repeat(self.squares, self.counts.astype(int)))
-        signed = sizes[:, None] * rng.choice([-1.0, 1.0], (draws, len(sizes), self.s))
+        if self.spheres:
+            normal = rng.standard_normal((draws, len(sizes), self.s))
+            bands = np.split(normal, np.cumsum(self.counts[:-1]).astype(int), axis=1)
+            units = np.hstack([b / np.sqrt((b**2).mean(axis=1, keepdims=True)) for b in bands])
+        else:
+            units = rng.choice([-1.0, 1.0], (draws, len(sizes), self.s))
         theta = np.zeros((draws, len(sizes), self.p))
-        np.put_along_axis(theta, active[:, None, :], signed, axis=2)
+        np.put_along_axis(theta, active[:, None, :], sizes[:, None] * units, axis=2)
         return theta[0] if size is None else theta
 
     def log_second_moment(self, n: float) -> float:
         """log(1 + chi2), for the chi-square divergence of the data's law from the null."""
-        column = float(self.counts @ log_cosh(real("n", n, low=0, strict=True) * self.squares))
+        energies = real("n", n, low=0, strict=True) * self.squares
+        if self.spheres:
+            column = float(sum(map(log_sphere_mean, self.counts, self.counts * energies)))
+        else:
+            column = float(self.counts @ log_cosh(energies))
         if column == 0:
             return 0.0
-        log_excess = column + math.log(-math.expm1(-column))
+        log_excess = float(log_expm1(column))
         if not self.blocks:
             return log_mgf(self.p, self.s, log_excess=log_excess)
         width, wider = divmod(self.p, self.s)
@@ -114,24 +138,55 @@ class SparsePrior:
             raise ValueError("the Bayes risk needs blocks=True, or s equal to 1 or p")
         count("p", self.p, high=MOST_COLUMNS)
         amplitudes = np.sqrt(real("n", n, low=0, strict=True) * self.squares)
-        return block_bayes_risk(self.p, self.s, self.counts, amplitudes)
+        return block_bayes_risk(self.p, self.s, self.counts, amplitudes, self.spheres)[0]
 
 
 def flat_prior(*, p: int, s: int, d: int, squared_norm: float, blocks: bool = False) -> SparsePrior:
-    """The paper's prior: `squared_norm` shared equally by `d` coefficients of `s` columns."""
+    """The paper's prior: `squared_norm` shared equally by `d` coefficients of `s` columns.
+
+    Parameters
+    ----------
+    p, s, d : int
+        The numbers of columns, of active columns, and of coefficients that each uses.
+    squared_norm : float
+        That of every draw.
+    blocks : bool, optional
+        As in `SparsePrior`.
+
+    Examples
+    --------
+    >>> flat_prior(p=100, s=2, d=5, squared_norm=0.1).squares
+    array([0.01])
+    """
     share = real("squared_norm", squared_norm, low=0) / count("s", s) / count("d", d)
     return SparsePrior(p, s, [d], [share], blocks)
 
 
-def tapered_prior(spectrum: Any, *, p: int, s: int, squared_norm: float) -> SparsePrior:
+def tapered_prior(
+    spectrum: Any, *, p: int, s: int, squared_norm: float, bands: int = BANDS
+) -> SparsePrior:
     """The least favourable prior found: in blocks, with the hardest component in each.
 
-    `squared_norm` is at most `s`. Close to `s` the prior's own can be a little less, because
-    its coefficients come in bands.
+    Parameters
+    ----------
+    spectrum : Spectrum, array_like or callable
+        The components' space.
+    p, s : int
+        The numbers of columns and of active columns.
+    squared_norm : float
+        At most `s`. Close to `s` the prior's own can be a little less, because of the bands.
+    bands : int, optional
+        The most sizes that its coefficients take.
+
+    Examples
+    --------
+    >>> from companion.additive import Sobolev
+    >>> tapered_prior(Sobolev(1), p=100, s=2, squared_norm=0.5).squares.round(3)
+    array([0.122, 0.091, 0.038])
     """
     p, s = check_sizes(p, s)
     share = real("squared_norm", squared_norm, low=0, strict=True) / s
     if share > 1 + ROUNDING:
         raise ValueError("squared_norm must be at most s: no signal is larger")
-    taper = Taper.matching(as_spectrum(spectrum), share)
+    taper = Taper.matching(as_spectrum(spectrum), share, count("bands", bands, high=1000))
     return SparsePrior(p, s, taper.counts, taper.squares(share), blocks=True)

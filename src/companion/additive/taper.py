@@ -13,14 +13,15 @@ from companion._common.types import FloatArray
 from companion.additive.spectra import Spectrum
 from companion.numerics.search import increasing_root
 
-_BANDS = 16
+BANDS = 32
+_HIGHEST = 1 - 1e-9
 
 
 @dataclass(frozen=True)
 class Taper:
-    """The coefficients with mu_k above `floor`, in at most 16 bands of like coefficients.
+    """The coefficients with mu_k above `floor`, in bands of like weight.
 
-    Attributes
+    Parameters
     ----------
     floor : float
         The squared norm that a component can hide from the weights.
@@ -28,6 +29,12 @@ class Taper:
         The number of coefficients in each band.
     first, last : ndarray
         Each band's largest and smallest eigenvalue.
+
+    Examples
+    --------
+    >>> from companion.additive import Sobolev
+    >>> Taper.above(Sobolev(1), 1 / 10).weights
+    array([0.9, 0.6, 0.1])
     """
 
     floor: float
@@ -36,23 +43,27 @@ class Taper:
     last: FloatArray
 
     @classmethod
-    def above(cls, spectrum: Spectrum, floor: float) -> "Taper":
+    def above(cls, spectrum: Spectrum, floor: float, bands: int = BANDS) -> "Taper":
         """The taper with a given floor, from 0 (for a finite rank) to just below 1."""
-        size = spectrum.count_above(floor)
-        edges = sorted({size * band // _BANDS for band in range(_BANDS + 1)})
+        levels = floor / (1 - (1 - floor) * np.arange(bands) / bands)
+        edges = sorted({0, *map(spectrum.count_above, levels.tolist())})
         first = np.exp([spectrum.log_eigenvalue(k + 1) for k in edges[:-1]])
         last = np.exp([spectrum.log_eigenvalue(k) for k in edges[1:]])
         return cls(floor, np.diff(np.array(edges, float)), first, last)
 
     @classmethod
-    def matching(cls, spectrum: Spectrum, squared_norm: float) -> "Taper":
+    def matching(cls, spectrum: Spectrum, squared_norm: float, bands: int = BANDS) -> "Taper":
         """The taper whose signal of this squared norm just fits in the ellipsoid."""
+        if spectrum.rank < np.inf and cls.above(spectrum, 0, bands).capacity >= squared_norm:
+            return cls.above(spectrum, 0, bands)
         floor = increasing_root(
-            lambda floor: cls.above(spectrum, floor).capacity / squared_norm - 1,
+            lambda floor: cls.above(spectrum, floor, bands).capacity / squared_norm - 1,
             squared_norm / 4,
-            ceiling=1 - 1e-9,
+            ceiling=_HIGHEST,
+            rtol=1e-5,
         )
-        return cls.above(spectrum, floor)
+        # The capacity jumps where a band splits, so take the root's roomy side.
+        return cls.above(spectrum, min(floor * (1 + 2e-5), _HIGHEST), bands)
 
     @property
     def weights(self) -> FloatArray:
@@ -85,23 +96,3 @@ class Taper:
         return shape * min(
             squared_norm / (self.counts @ shape), 1 / (self.counts @ (shape / self.last))
         )
-
-    def extreme_shapes(self, squared_norm: float) -> list[FloatArray]:
-        """The components of least shift whose weighted energy varies most, and least.
-
-        Each is given as the fraction of its shift that comes from each band. The first has it
-        all in the first band. The second lies in the two bands whose weights are nearest the
-        mean weight that the least shift implies, 1 - floor / rho^2.
-        """
-        weights, mean = self.weights, 1 - self.floor / squared_norm
-        front, middle = np.zeros((2, len(weights)))
-        front[0] = 1
-        above = int(np.count_nonzero(weights > mean)) - 1
-        if above < 0 or weights[0] == weights[-1]:
-            return [front]
-        if above == len(weights) - 1:
-            middle[above] = 1
-        else:
-            high, low = weights[above : above + 2]
-            middle[above : above + 2] = high * (mean - low), low * (high - mean)
-        return [front, middle / middle.sum()]

@@ -1,102 +1,161 @@
-"""Choosing the weights and cutoffs of a test for a given (p, s, n).
+"""Three tests for a given (p, s, n), each with a certificate of its risk.
 
-The choice rests on quick approximations. That can cost a little power but never validity,
-since the errors of the chosen test are then computed exactly.
+Each is tuned against one signal, with the same shift in `s` columns. A poor choice there can
+cost power but never validity, since the certificate covers every signal.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+from scipy import fft, special
 
 from companion._common.types import FloatArray
+from companion.additive.certificate import Certificate
 from companion.additive.taper import Taper
-from companion.additive.weighted import CountTest, SumTest, TaperedTest
+from companion.additive.weighted import ScoreTest, SumTest, TaperedTest
+from companion.numerics.fourier import ComplexArray, transform_less_one
 
-_GUARD_SHARE = 0.03  # of the risk
-
-
-def _needed_shift(
-    taper: Taper, columns: float, excess: FloatArray, power: FloatArray
-) -> FloatArray:
-    """The shift in the first band that passes `excess` with chance `power`, by three moments."""
-    weights, df = taper.weights, columns * taper.counts
-    second, third = 2 * df @ weights**2, 8 * df @ weights**3
-    z = special.ndtri(np.clip(1 - power, 1e-15, 1 - 1e-15))
-    shift = np.maximum(excess, 0)
-    for _ in range(30):
-        variance = second + 4 * weights[0] * shift
-        skew = (third + 24 * weights[0] ** 2 * shift) / variance**1.5
-        # Wilson and Hilferty's quantile of a gamma law with this skewness.
-        u = z - skew / 6
-        quantile = np.sqrt(variance) * u * (1 + u * skew / 6 + (u * skew) ** 2 / 108)
-        shift = np.maximum((shift + excess - quantile) / 2, 0)
-    return shift
+_CELLS, _POINTS = 1024, 2048  # for a column's energy, and for the total score
+_ALONE = 0.003  # The share of the risk spent on columns that reject alone, in the sum of scores.
 
 
-def _needed_power(
-    p: int, s: int, needed: FloatArray, null: FloatArray, miss: FloatArray
-) -> FloatArray:
-    """Each active column's chance of passing that leaves the count short with chance `miss`."""
-    power = np.full(needed.shape, 0.5)
-    for halving in range(2, 42):
-        mean = (p - s) * null + s * power
-        variance = (p - s) * null * (1 - null) + s * power * (1 - power)
-        short = np.where(
-            needed == 1,
-            np.exp((p - s) * np.log1p(-null) + s * np.log1p(-power)),
-            special.ndtr((needed - 0.5 - mean) / np.sqrt(variance)),
-        )
-        power += np.where(short > miss, 1, -1) * 0.5**halving
-    return np.where(power > 0.999, np.nan, power)
+@dataclass(frozen=True)
+class _Energy:
+    """The chances that a weighted energy passes each of some even edges, without and with a shift."""
+
+    edges: FloatArray
+    null: FloatArray
+    active: FloatArray
+
+    @classmethod
+    def of(cls, test: TaperedTest, columns: int, shifts: FloatArray, rarest: float) -> "_Energy":
+        """For a sum of `columns` energies, out to a null chance below `rarest`."""
+        df, u = columns * test.counts, -math.log(rarest)
+        sd = math.sqrt(2 * df @ test.weights**2)
+        top = sd * math.sqrt(2 * u) + 2 * u * test.weights[0]  # Lemma 16
+        edges = np.linspace(-min(df @ test.weights, 8 * sd), top, _CELLS + 1)[1:]
+        null = np.maximum(test.tail(edges, columns=columns), 1e-300)
+        return cls(edges, null, test.tail(edges, shifts, columns))
+
+    @property
+    def step(self) -> float:
+        return float(self.edges[1] - self.edges[0])
 
 
-def _null_excess(test: TaperedTest, chances: FloatArray) -> FloatArray:
-    """The excess that one null column passes with each chance, by interpolation."""
-    u = -math.log(chances.min())
-    top = 2 * math.sqrt(u * test.counts @ test.weights**2) + 2 * u * test.weights[0]  # Lemma 16
-    grid = top * np.linspace(0, 1, 48) ** 1.5
-    scores = -special.ndtri(np.maximum(test.tail(grid), 1e-300))
-    return np.interp(-special.ndtri(chances), scores, grid)
+def _masses(tails: FloatArray) -> FloatArray:
+    return np.maximum(-np.diff(tails, prepend=1), 0)
+
+
+def _risks(level: FloatArray, log_miss: FloatArray, risk: float) -> FloatArray:
+    """What a cutoff should make small: the type II error over what its level leaves of the risk."""
+    left = np.maximum(risk - level, 1e-300)
+    return np.where(level < risk, log_miss - np.log(left), np.inf)
+
+
+def _maximum(energy: _Energy, p: int, s: int, risk: float) -> tuple[int, float, FloatArray, float]:
+    """The best edge for a test of the maximum, with its level, gains and budget."""
+    log_quiet = special.xlog1py(1, -energy.null)
+    level = -np.expm1(p * log_quiet)
+    log_miss = special.xlog1py(s, -energy.active) + special.xlog1py(p - s, -energy.null)
+    edge = int(np.argmin(_risks(level, log_miss, risk)))
+    passing = np.append(energy.null[edge::-1], 1)
+    gains = (passing - passing[0]) / (1 - passing[0])
+    return edge, level[edge], gains, p * log_quiet[edge] - math.log(risk - level[edge])
+
+
+def _log_transform(masses: FloatArray, scores: FloatArray) -> ComplexArray:
+    """The log characteristic function of a score, at the frequencies of a circle of `_POINTS`."""
+    angles = 2 * np.pi / _POINTS * scores
+    return special.log1p(transform_less_one(angles, masses / masses.sum(), _POINTS // 2 + 1))
+
+
+def _invert(logs: ComplexArray, first: float) -> FloatArray:
+    """The masses at first, first + 1, ... of the law with this log characteristic function."""
+    turns = first % _POINTS / _POINTS * np.arange(len(logs))
+    return fft.irfft(np.exp(logs.conj() + 2j * np.pi * turns))
+
+
+def _scores(
+    energy: _Energy, p: int, s: int, risk: float, odds: float
+) -> tuple[FloatArray, float, float, FloatArray, float]:
+    """Scores log(1 + odds L) for the likelihood ratio L, with cutoff, level, gains and budget.
+
+    If G is the distribution function of the idle columns' total score, and A the others' total,
+    the type II error is E G(cutoff - A) <= sup_y [G(y) exp(-tilt y)] E exp(tilt (cutoff - A)).
+    """
+    size = np.count_nonzero(p * energy.null > _ALONE * risk) + 1
+    null, active = _masses(energy.null[:size]), _masses(energy.active[:size])
+    ratio = np.divide(active, null, out=np.zeros(size), where=energy.null[:size] < 1 - 1e-6)
+    scores = np.log1p(odds * np.maximum.accumulate(ratio))
+    log_quiet, null = math.log1p(-energy.null[size - 1]), null / null.sum()
+
+    # The unit of score makes the total's range fit the circle. If the total's law is not smooth
+    # on that scale, whole scores make the transform exact.
+    sd = math.sqrt(p * null @ (scores - null @ scores) ** 2)
+    unit = (24 * sd + 3 * scores[-1]) / _POINTS
+    scores, sd = scores / unit, sd / unit
+    logs = _log_transform(null, scores)
+    if (p - s) * logs.real[_POINTS // 4 :].max() > math.log(1e-4 * risk):
+        scores = np.rint(scores)
+        logs = _log_transform(null, scores)
+    first = max(math.floor(p * null @ scores - 10 * sd), 0)
+    below = np.cumsum(_invert(p * logs, first))
+    level = 1 - math.exp(p * log_quiet) * below
+
+    # The tilt and the cutoff are chosen with the law of all p columns in place of the idle ones'.
+    usable = np.flatnonzero((below > 1e-6) & (level > 0.05 * risk))
+    tilts = np.geomspace(0.1 / sd, max(10 / sd, 4 * unit), 24)[:, None]
+    lost = -np.expm1(-tilts * scores)
+    factors = np.log(np.maximum(np.exp(-tilts * scores) @ active, 1e-300))[:, None]
+    peaks = np.maximum.accumulate(np.log(below[usable]) - tilts * usable, axis=1)
+    log_miss = peaks + tilts * (usable + s * null @ scores) + s * factors
+    row, column = divmod(int(_risks(level[usable], log_miss, risk).argmin()), len(usable))
+    tilt, cutoff, alpha = tilts[row, 0], first + usable[column], level[usable[column]]
+
+    # G(y) exp(-tilt y) is the tilted law smoothed by exp(-tilt y), and so is computed stably.
+    tilted = null * np.exp(-tilt * scores)
+    first = max(math.floor((p - s) * (tilted @ scores) / tilted.sum() - 10 * sd), 0)
+    smoothing = np.log(1 - np.exp(2j * np.pi / _POINTS * np.arange(len(logs)) - tilt))
+    smoothed = _invert((p - s) * _log_transform(tilted, scores) - smoothing, first)
+    log_moment = log_quiet + math.log1p(-null @ lost[row])
+    log_null_miss = p * log_moment + tilt * cutoff + math.log(smoothed.max())
+
+    rises = np.correlate(np.diff(np.append(lost[row], np.ones(size))), null, "valid")
+    gains = np.append(0, np.cumsum(rises)) / rises.sum()
+    return scores, cutoff + 0.5, alpha, gains, log_null_miss - math.log(risk - alpha)
 
 
 def candidates(
-    tapers: Sequence[Taper], p: int, s: int, n: float, risk: float
-) -> Iterator[tuple[float, Taper, TaperedTest]]:
-    """The best sum, maximum and count tests, each after its approximate squared norm a column."""
-    norms = []
-    for taper in tapers:
-        cutoff = -special.ndtri(risk / 2) * math.sqrt(2 * p * taper.counts @ taper.weights**2)
-        shift = _needed_shift(taper, p, np.array(cutoff), np.array(1 - risk / 2))
-        norms.append(taper.floor + float(shift) / (n * s))
-    taper = tapers[int(np.argmin(norms))]
-    yield min(norms), taper, SumTest.at_level(p, taper.counts, taper.weights, risk / 2)
-    if s * s > 400 * p:  # the sum is then all but optimal
-        return
+    taper: Taper, p: int, s: int, n: float, risk: float, share: float
+) -> Iterator[tuple[SumTest | ScoreTest, Certificate]]:
+    """A sum, a maximum and a sum of scores, tuned for `share` of squared norm in each column."""
+    counts, weights = taper.counts, taper.weights
+    column, profile = TaperedTest(p, counts, weights), counts * weights**2
+    shifts = n * (share - taper.floor) * profile / profile.sum()
+    hidden, most = n * taper.floor, n * (1 - taper.floor)
 
-    sizes = np.unique(np.geomspace(1, np.clip(p / 4, 1, 1e10), 60).round()).astype(np.float64)
-    needed, level = (a.ravel() for a in np.meshgrid(sizes, risk * np.linspace(0.15, 0.65, 6)))
-    guard_level = np.where(needed > 1, _GUARD_SHARE * risk, 0)
-    z = -special.ndtri(level)
-    null = np.where(
-        needed < 1e4,
-        special.betaincinv(np.minimum(needed, 1e4), p - np.minimum(needed, 1e4) + 1, level),
-        (needed - z * np.sqrt(needed * (1 - needed / p))) / p,
+    if s * s > p / 100:  # The sum is the maximum of one long column.
+        energy = _Energy.of(column, p, s * shifts, risk / 100)
+        edge, _, gains, budget = _maximum(energy, 1, 1, risk)
+        yield (
+            SumTest(p, counts, weights, energy.edges[edge]),
+            Certificate(gains, energy.step, weights, s * hidden, s * most, 1, budget),
+        )
+    if s * s > 400 * p or s == p:  # The sum is then all but optimal.
+        return
+    energy = _Energy.of(column, 1, shifts, _ALONE * risk / p)
+    edge, level, gains, budget = _maximum(energy, p, s, risk)
+    yield (
+        ScoreTest(p, counts, weights, energy.edges[[edge]], np.zeros(1), 0.0, level),
+        Certificate(gains, energy.step, weights, hidden, most, s, budget),
     )
-    power = _needed_power(p, s, needed, null, risk - level - guard_level)
-    rows = []
-    for taper in tapers:
-        chances = np.append(null, _GUARD_SHARE * risk / p)
-        excess = _null_excess(TaperedTest(p, taper.counts, taper.weights), chances)
-        norm = taper.floor + _needed_shift(taper, 1, excess[:-1], power) / n
-        rows.append((np.nan_to_num(norm, nan=np.inf), excess))
-    for family in (needed == 1, needed > 1):
-        table = np.array([np.where(family, norm, np.inf) for norm, _ in rows])
-        which, best = divmod(int(table.argmin()), len(needed))
-        if np.isfinite(table[which, best]):
-            taper, excess = tapers[which], rows[which][1]
-            cutoff = TaperedTest(p, taper.counts, taper.weights).null_quantile(null[best])
-            guard = cutoff if needed[best] == 1 else max(excess[-1], cutoff)
-            test = CountTest(p, taper.counts, taper.weights, cutoff, int(needed[best]), guard)
-            yield table[which, best], taper, test
+    if s > 1:
+        # The prior's own odds are s / p. Larger ones suit the bound when few columns are active.
+        odds = (s - 16 * math.log(risk)) / p
+        scores, cutoff, level, gains, budget = _scores(energy, p, s, risk, odds)
+        yield (
+            ScoreTest(p, counts, weights, energy.edges[: len(scores)], scores, cutoff, level),
+            Certificate(gains, energy.step, weights, hidden, most, s, budget),
+        )

@@ -6,7 +6,6 @@ column's shift, n sum_k w_k theta_kj^2.
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,8 +17,7 @@ from companion._common.validation import finite_array, real
 from companion.numerics.search import increasing_root
 from companion.numerics.weighted_chi2 import weighted_chi2_sf
 
-# Past these sizes a normal law is right to 1e-5 and 1e-4, and the exact ones lose digits or time.
-_NORMAL_DF, _NORMAL_VARIANCE = 1e10, 1e6
+_NORMAL_DF = 1e10  # Past it a normal law is right to 1e-5, and the exact one loses digits.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,18 +27,6 @@ class TaperedTest:
     p: int
     counts: FloatArray
     weights: FloatArray
-
-    @property
-    def level(self) -> float:
-        """The type I error."""
-        return 1 - self.miss(np.zeros(1), np.ones(1), np.zeros_like(self.weights))
-
-    def miss(self, shifts: FloatArray, numbers: FloatArray, shape: FloatArray) -> float:
-        """The type II error when `numbers[i]` columns have `shifts[i]`.
-
-        `shape` holds the fraction of a column's shift that comes from each band.
-        """
-        raise NotImplementedError
 
     def rejects(self, x: ArrayLike, *, n: float) -> Any:
         """Whether the test rejects on `x`, of shape (..., coefficients, p)."""
@@ -95,7 +81,16 @@ class SumTest(TaperedTest):
         """The test with a given type I error."""
         return cls(p, counts, weights, TaperedTest(p, counts, weights).null_quantile(level, p))
 
+    @property
+    def level(self) -> float:
+        """The type I error."""
+        return float(self.tail(self.cutoff, columns=self.p))
+
     def miss(self, shifts: FloatArray, numbers: FloatArray, shape: FloatArray) -> float:
+        """The type II error when `numbers[i]` columns have `shifts[i]`.
+
+        `shape` holds the fraction of a column's shift that comes from each band.
+        """
         return 1 - float(self.tail(self.cutoff, shifts @ numbers * shape, self.p))
 
     def _rejects(self, excesses: FloatArray) -> Any:
@@ -103,51 +98,23 @@ class SumTest(TaperedTest):
 
 
 @dataclass(frozen=True, eq=False)
-class CountTest(TaperedTest):
-    """Reject when `needed` weighted energies are over `cutoff` above their null mean.
+class ScoreTest(TaperedTest):
+    """Give each column a score for its weighted energy, and reject when they sum to over `cutoff`.
 
-    One that is over `guard` above it is enough alone, which catches a signal in few columns.
+    Attributes
+    ----------
+    edges, scores : ndarray
+        An energy from ``edges[i - 1]`` to ``edges[i]`` above its null mean scores ``scores[i]``.
+        One past the last edge rejects alone, so with a single edge this tests the maximum.
+    level : float
+        The type I error.
     """
 
+    edges: FloatArray
+    scores: FloatArray
     cutoff: float
-    needed: int
-    guard: float
-
-    @cached_property
-    def _null_tails(self) -> FloatArray:
-        return self.tail([self.cutoff, self.guard])
-
-    def miss(self, shifts: FloatArray, numbers: FloatArray, shape: FloatArray) -> float:
-        tails = [self.tail([self.cutoff, self.guard], shift * shape) for shift in shifts]
-        passing, alone = np.array([*tails, self._null_tails]).T
-        if alone[:-1].max() > 1 - 1e-12:
-            return 0.0
-        numbers = np.append(numbers, self.p - numbers.sum())
-        chances = np.clip((passing - alone) / (1 - alone), 0, 1)
-        return math.exp(numbers @ np.log1p(-alone)) * _at_most(self.needed - 1, numbers, chances)
+    level: float
 
     def _rejects(self, excesses: FloatArray) -> Any:
-        enough = (excesses > self.cutoff).sum(axis=-1) >= self.needed
-        return enough | (excesses.max(axis=-1) > self.guard)
-
-
-def _at_most(most: int, trials: FloatArray, chances: FloatArray) -> float:
-    """P(a sum of independent binomials is at most `most`)."""
-    from scipy.stats import binom
-
-    means = trials * chances
-    variances = means * (1 - chances)
-    if most == 0:
-        return math.exp(special.xlog1py(trials, -chances).sum())
-    if variances.sum() > _NORMAL_VARIANCE:
-        return float(special.ndtr((most + 0.5 - means.sum()) / math.sqrt(variances.sum())))
-    *narrow, widest = np.argsort(variances)
-    totals, masses = np.zeros(1), np.ones(1)
-    for i in narrow:
-        # The summand is smooth on the scale of the sd, so a stride of half of it loses nothing.
-        sd = math.sqrt(variances[i])
-        stride, reach = max(int(sd / 2), 1), 8 * sd + 8
-        k = np.arange(max(int(means[i] - reach), 0), min(means[i] + reach, trials[i]) + 1, stride)
-        totals = np.add.outer(totals, k).ravel()
-        masses = np.outer(masses, stride * binom.pmf(k, trials[i], chances[i])).ravel()
-    return float(masses @ binom.cdf(most - totals, trials[widest], chances[widest]))
+        scores = np.append(self.scores, np.inf)[np.searchsorted(self.edges, excesses)]
+        return scores.sum(axis=-1) > self.cutoff
