@@ -38,15 +38,16 @@ def exact_miss(test, energies, numbers):
             return 0.0
         masses = -np.diff(tails, prepend=1) / (1 - tails[-1])
         log_quiet += number * np.log1p(-tails[-1])
-        change = transform_less_one(2 * np.pi / period * test.scores, masses, period // 2)
+        change = transform_less_one(2 * np.pi / period * test.scores, masses, period // 2 + 1)
         logs, centre = logs + number * special.log1p(change), centre + number * masses @ test.scores
     if len(test.edges) == 1:
         return np.exp(log_quiet)
     if centre > test.cutoff + period / 2:
         return 0.0
     # Gil-Pelaez's inversion, with the kernel that is exact for whole numbers.
-    t = 2 * np.pi / period * np.arange(1, period // 2)
+    t = 2 * np.pi / period * np.arange(1, period // 2 + 1)
     waves = np.exp(logs[1:] - 1j * t * test.cutoff).imag / np.sin(t / 2)
+    waves[-1] /= 2
     return np.exp(log_quiet) * (0.5 + (test.cutoff - centre - waves.sum()) / period)
 
 

@@ -55,6 +55,23 @@ def test_bayes_risk_matches_the_simulated_likelihood_ratio(p, s, counts, z):
     assert prior.bayes_risk(1) == pytest.approx(draws.mean(), abs=4 * stats.sem(draws))
 
 
+@pytest.mark.parametrize(
+    ("p", "s", "m", "energy"), [(30, 2, 2, 12), (8, 1, 9, 20), (200, 20, 4, 4)]
+)
+def test_spheres_match_the_simulated_likelihood_ratio(p, s, m, energy):
+    prior = SparsePrior(p, s, [m], [energy / m], blocks=True, spheres=True)
+    theta = prior.sample(8000, rng=1)
+    np.testing.assert_allclose((theta**2).sum(axis=(1, 2)), s * energy)
+    radii = (sample_model(theta, n=1, rng=2) ** 2).sum(axis=1)
+    columns = np.exp(stats.ncx2.logpdf(radii, m, energy) - stats.chi2.logpdf(radii, m))
+    draws = np.minimum(1, 1 / columns.reshape(-1, s, p // s).mean(axis=2).prod(axis=1))
+    assert prior.bayes_risk(1) == pytest.approx(draws.mean(), abs=4 * stats.sem(draws))
+    second = stats.ncx2(m, energy / 4).expect(
+        lambda q: np.exp(stats.ncx2.logpdf(q, m, energy / 4) - stats.chi2.logpdf(q, m)), ub=300
+    )
+    assert prior.log_second_moment(1 / 4) == pytest.approx(s * np.log1p((second - 1) * s / p))
+
+
 @given(st.floats(7, 14), st.integers(0, 12), st.floats(0.25, 6))
 def test_bayes_risk_reaches_the_gaussian_limit(log_s, log_d, u):
     p, s, d = 10**14, int(10**log_s), 10**log_d
@@ -89,8 +106,10 @@ def test_taper_solves_the_extremal_problem():
     best = optimize.minimize(
         lambda u: u @ u, np.eye(14)[0], bounds=[(0, 1)] * 14, constraints=constraints, tol=1e-14
     )
-    squares = tapered_prior(Sobolev(1), p=1, s=1, squared_norm=norm).squares
+    squares = tapered_prior(Sobolev(1), p=1, s=1, squared_norm=norm, bands=1000).squares
     np.testing.assert_allclose(np.pad(squares, (0, 14 - len(squares))) / norm, best.x, atol=1e-5)
+    banded = tapered_prior(Sobolev(1), p=1, s=1, squared_norm=norm)
+    assert best.fun <= banded.counts @ (banded.squares / norm) ** 2 <= 1.02 * best.fun
 
 
 def test_a_prior_outside_the_ellipsoid_is_told_apart():

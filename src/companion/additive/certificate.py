@@ -21,17 +21,30 @@ from scipy import special
 from companion._common.types import FloatArray
 from companion.numerics.fourier import gauss_panels
 
-_NODES, _WEIGHTS = gauss_panels(np.linspace(0, 1, 4))
+_NODES, _WEIGHTS = gauss_panels(np.array([0.0, 1.0]))
 _REACH = 8.5  # standard deviations of sqrt(J / w) on each side
 
 
-def _jumps(shifts: FloatArray, weights: FloatArray | float) -> tuple[FloatArray, FloatArray]:
-    """Nodes and masses, a row for each shift, of w chi2_0(shift / w) without its atom at 0."""
-    root = np.sqrt(shifts / weights)[:, None]
-    below = np.minimum(root, _REACH)
-    gaps = (below + _REACH) * _NODES - below
+def _jumps(
+    shifts: FloatArray, weights: FloatArray | float, kink: float
+) -> tuple[FloatArray, FloatArray]:
+    """Nodes and masses, a row for each shift, of w chi2_0(shift / w) without its atom at 0.
+
+    A panel ends at `kink`, where the integrand may be singular.
+    """
+    weights = np.reshape(weights, (-1, 1))
+    root = np.sqrt(shifts[:, None] / weights)
+    low = -np.minimum(root, _REACH)
+    split = np.clip(np.sqrt(kink / weights) - root, low, _REACH)
+    panels = [
+        (low, (split - low) / 2),
+        ((low + split) / 2, (split - low) / 2),
+        (split, _REACH - split),
+    ]
+    gaps = np.hstack([start + width * _NODES for start, width in panels])
+    rule = np.hstack([width * _WEIGHTS for _, width in panels])
     density = root * np.exp(-(gaps**2) / 2) * special.i1e(root * (root + gaps))
-    return np.reshape(weights, (-1, 1)) * (root + gaps) ** 2, density * (below + _REACH) * _WEIGHTS
+    return weights * (root + gaps) ** 2, density * rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,11 +87,11 @@ class Certificate:
             beyond = np.maximum(jumps - grid[-1], 0) * (convex[-1] - convex[-2]) / self.step
             return ((np.interp(jumps, grid, convex) + beyond) * masses).sum(axis=1)
 
-        jumps, masses = _jumps(shifts, self.weights[0])
+        jumps, masses = _jumps(shifts, self.weights[0], grid[-2])
         gain = (np.interp(jumps, grid[:-1], self.gains) * masses).sum(axis=1)
         if len(self.weights) > 1:
             mean = np.clip(shifts / (shifts + self.hidden), self.weights[-1], self.weights[0])
-            gain -= bent(jumps, masses) - bent(*_jumps(shifts, mean))
+            gain -= bent(jumps, masses) - bent(*_jumps(shifts, mean, grid[-2]))
         return -np.log1p(-np.clip(gain, 0, 1 - 1e-12))
 
     def total(self, guess: float, rtol: float) -> float:

@@ -82,7 +82,7 @@ def detection_limits(
     >>> from companion.additive import Sobolev
     >>> limits = detection_limits(Sobolev(1), p=10_000, s=10, n=1000)
     >>> print(f"{limits.lower:.2f} {limits.upper:.2f}")
-    0.21 0.22
+    0.21 0.23
     """
     spectrum, p, s, risk = _checked(spectrum, p, s, risk)
     n = real("n", real("n", n, low=0, strict=True), high=_MOST_ROWS)
@@ -137,7 +137,7 @@ def sample_size(
     >>> from companion.additive import Sobolev
     >>> size = sample_size(Sobolev(1), p=10_000, s=10, squared_norm=0.1)
     >>> round(size.lower, -2), round(size.upper, -2)
-    (2400, 2600)
+    (2400, 2700)
     """
     spectrum, p, s, risk = _checked(spectrum, p, s, risk)
     norm = real("squared_norm", squared_norm, low=0, strict=True)
@@ -145,7 +145,9 @@ def sample_size(
         raise ValueError("squared_norm must be at most s: no signal is larger")
     guess = first_true(lambda n: 2 * separation_rate(spectrum, p=p, s=s, n=n).squared <= norm)
     if guess > _MOST_ROWS / 1000:
-        raise ValueError(f"squared_norm is too small: it needs n near {_MOST_ROWS / 1000:g} or more")
+        raise ValueError(
+            f"squared_norm is too small: it needs n near {_MOST_ROWS / 1000:g} or more"
+        )
     too_few, enough = [0.0], {}
 
     def undetectable(n: float) -> float:
@@ -169,9 +171,7 @@ def sample_size(
     return SampleSize(math.floor(max(too_few)) + 1, math.ceil(upper), enough[upper])
 
 
-def _checked(
-    spectrum: Any, p: int, s: int, risk: float
-) -> tuple[Spectrum, int, int, float]:
+def _checked(spectrum: Any, p: int, s: int, risk: float) -> tuple[Spectrum, int, int, float]:
     p, s = check_sizes(p, s)
     count("p", p, high=MOST_COLUMNS)
     return as_spectrum(spectrum), p, s, real("risk", risk, low=0.001, high=0.9)

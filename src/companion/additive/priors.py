@@ -45,7 +45,7 @@ class SparsePrior:
     --------
     >>> prior = SparsePrior(100, 4, counts=[2, 3], squares=[0.02, 0.01], blocks=True)
     >>> print(f"{prior.squared_norm:.2f} {prior.bayes_risk(n=100):.2f}")
-    0.28 0.52
+    0.28 0.51
     """
 
     p: int
@@ -182,7 +182,7 @@ def tapered_prior(
     --------
     >>> from companion.additive import Sobolev
     >>> tapered_prior(Sobolev(1), p=100, s=2, squared_norm=0.5).squares.round(3)
-    array([0.122, 0.091, 0.038])
+    array([0.107, 0.086, 0.052, 0.005])
     """
     p, s = check_sizes(p, s)
     share = real("squared_norm", squared_norm, low=0, strict=True) / s

@@ -23,7 +23,7 @@ _ALONE = 0.003  # The share of the risk spent on columns that reject alone, in t
 
 @dataclass(frozen=True)
 class _Energy:
-    """The chances that a weighted energy passes each of some even edges, without and with a shift."""
+    """The chances that a weighted energy passes each edge, without and with a shift."""
 
     edges: FloatArray
     null: FloatArray
