@@ -1,5 +1,6 @@
 """Writing a notebook's table of results."""
 
+import json
 import os
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,34 @@ def _inert(cell: Any) -> Any:
 
 
 def write_table(frame: pd.DataFrame, name: str) -> Path:
-    """Write `frame` and its index as ``<name>.csv`` beside the executed notebook, or in build/.
+    """Write a table of results, with an apostrophe before text that a spreadsheet would run.
 
-    Text that a spreadsheet would run as a formula gets a leading apostrophe.
+    Under the `companion` command or ``make run`` it goes with the run's other results, and names
+    the run's input and settings. Otherwise it goes in build/, and its path is printed.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        Its index is written too.
+    name : str
+        The file's name, without ".csv".
+
+    Examples
+    --------
+    >>> write_table(pd.DataFrame({"pvalue": [0.02]}), "results").name
+    'results.csv'
     """
-    safe = frame.map(_inert).rename(index=_inert, columns=_inert)
-    path = Path(os.environ.get("COMPANION_TABLES", "build"), f"{name}.csv")
-    write(path, safe.rename_axis(_inert(frame.index.name)).to_csv().encode("utf-8-sig"))
+    origin = json.loads(os.environ.get("COMPANION_ORIGIN", "{}"))
+    texts = {
+        label: column.map(_inert) for label, column in frame.select_dtypes(exclude="number").items()
+    }
+    safe = frame.rename(index=_inert).rename_axis(_inert(frame.index.name))
+    for label, column in texts.items():
+        safe[label] = column.array
+    safe = safe.assign(**{key: _inert(text) for key, text in origin.items()}).rename(columns=_inert)
+    folder = os.environ.get("COMPANION_TABLES")
+    path = Path(folder or "build", f"{name}.csv").resolve()
+    write(path, safe.to_csv().encode("utf-8-sig"))
+    if not folder:
+        print(f"The table of results is in {path}")
     return path

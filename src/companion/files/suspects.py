@@ -1,0 +1,85 @@
+"""Rows and values that look like data and are not: totals, and codes for a missing value."""
+
+import re
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+
+from companion._common.types import FloatArray
+
+_SUMMARY = re.compile(
+    r"(?i)(.* |sub-?)?totals?\W*(\(.*)?|(sum|mean|average|median|overall)\W*(\(.*)?"
+)
+_CODES = [-9, *(sign * (10**digits - 1) for sign in (-1, 1) for digits in range(2, 9))]
+_END = 5  # summaries stand among this many rows at either end
+_CHANCE = 1e-4
+
+
+def _last_digit(value: float) -> float:
+    return 10.0 ** min(int(Decimal(f"{value:.10g}").as_tuple().exponent), 0)
+
+
+def _computed_row(values: FloatArray) -> int | None:
+    """A row that is the others' sum or mean in every column, more closely than chance allows."""
+    n, given = len(values), np.isfinite(values)
+    values = values if given.all() else np.where(given, values, 0)
+    total, count = values.sum(axis=0), given.sum(axis=0)
+    # Each block of rows that might all be summaries, and among how many it was sought.
+    sizes = range(1, min(_END, n - 4) + 1)
+    blocks = [(range(n)[part], 1) for k in sizes for part in (slice(-k, n), slice(k))]
+    for target in (total / 2, total / np.maximum(count, 1)) if sizes else ():
+        i = int(np.abs(values[:, :3] - target[:3]).sum(axis=1).argmin())
+        blocks.append((range(i, i + 1), n))
+    for rows, among in blocks:
+        block, filled = values[rows.start : rows.stop], given[rows.start : rows.stop]
+        rest, others = total - block.sum(axis=0), np.maximum(count - filled.sum(axis=0), 1)
+        gaps = np.minimum(abs(block - rest), abs(block - rest / others)) * filled
+        for i, row, gap in zip(rows, block.tolist(), gaps.tolist(), strict=True):
+            if all(off <= _last_digit(x) for x, off in zip(row, gap, strict=True)):
+                sample = np.sort(values[:: n // 99 + 1], axis=0)
+                steps, spread = np.diff(sample, axis=0), np.median(abs(sample - row), axis=0)
+                # A match is no closer than the steps in which its column moves.
+                near = np.maximum(2 * np.array(gap), steps.min(0, initial=np.inf, where=steps > 0))
+                with np.errstate(divide="ignore"):
+                    if among * np.minimum(near / spread, 1)[given[i]].prod() < _CHANCE:
+                        return i
+    return None
+
+
+def refuse_summaries(frame: pd.DataFrame, measures: list[str], label: str | None) -> None:
+    """Stop at a row that sums up the others, by its label, its lack of one, or its values."""
+    found = []
+    for _, column in frame.iloc[:, :3].select_dtypes(exclude="number").items():
+        for line, cell in [*column.iloc[:_END].items(), *column.iloc[-_END:].items()]:
+            if _SUMMARY.fullmatch(str(cell).strip()) and (column == cell).sum() == 1:
+                found.append((line, f"it is labelled {cell!r}"))
+    if (i := _computed_row(frame[measures[:30]].to_numpy(float))) is not None:
+        found.append((frame.index[i], "it is the sum or mean of the other rows"))
+    if label is not None and len(bare := frame.index[frame[label].isna()]) == 1:
+        found += [
+            (line, f"it alone has no {label or 'label'!r}")
+            for line in bare
+            if line in frame.index[[0, -1]]
+        ]
+    if found:
+        line, sign = found[0]
+        raise ValueError(
+            f"line {line} looks like a summary, not data: {sign}. Delete it, with any like it; "
+            "if it is data, give it a label like the others'"
+        )
+
+
+def refuse_codes(frame: pd.DataFrame) -> None:
+    """Stop at a number such as -999 that lies further from the rest than they spread."""
+    values = frame.to_numpy(float)
+    for ends in (np.fmin.reduce(values), np.fmax.reduce(values)):
+        for j in np.flatnonzero(np.isin(ends, _CODES)):
+            column, code = values[:, j], ends[j]
+            rest = column[np.isfinite(column) & ~np.isin(column, _CODES)]
+            if rest.size and np.abs(rest - code).min() > np.ptp(rest):
+                raise ValueError(
+                    f"line {frame.index[column == code][0]} has {code:.0f} in column "
+                    f"{frame.columns[j]!r}, far from its other values. Set missing={code:.0f} if "
+                    "that marks a missing value, or missing=NA if it is a real one"
+                )
