@@ -24,6 +24,11 @@ def to_sequence(values: ArrayLike, *, basis: str, size: int | None = None) -> Fl
         indicators of `size` equal bins; `size` must divide N.
     size : int, optional
         The number of coefficients, N by default.
+
+    Examples
+    --------
+    >>> to_sequence([3, 3, 1, 1], basis="haar")
+    array([2., 1., 0., 0.])
     """
     f = np.atleast_1d(finite_array("values", values))
     cells = f.shape[-1]

@@ -10,9 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.optimize import nnls
 
 from companion._common.types import FloatArray
 from companion._common.validation import count, finite_array, real
+from companion.numerics.logs import log1mexp
+from companion.numerics.search import increasing_root
 from companion.sequence.norms import exponent, log_norm
 
 _MAX_SIZE = 10**7
@@ -41,9 +44,18 @@ class Extremal:
 
 
 def polytope_extremal(vertices: ArrayLike) -> Extremal:
-    """Solve the linear problem on the convex hull of the rows of `vertices`."""
-    from scipy.optimize import nnls
+    """Solve the linear problem on the convex hull of the rows of `vertices`.
 
+    Parameters
+    ----------
+    vertices : array_like
+        One point in each row.
+
+    Examples
+    --------
+    >>> polytope_extremal([[2, 0], [0, 2]]).signal.round(6)
+    array([1., 1.])
+    """
     points = finite_array("vertices", vertices, ndim=2)
     scale = float(np.abs(points).max()) or 1.0
     points = points / scale
@@ -79,6 +91,11 @@ def linear_extremal(
         The lower bound rho and the `power_norm` that it applies to, with p <= 1.
     radius, q, s : float
         The upper bound R, none by default, and its norm, with p <= q <= inf.
+
+    Examples
+    --------
+    >>> linear_extremal(4, separation=2, p=1).signal.round(6)
+    array([0.5, 0.5, 0.5, 0.5])
     """
     p = real("p", p, low=0.05, high=1)
     log_signal, log_distance, gap = _solve(size, 1, separation, p, r, radius, q, s)
@@ -98,8 +115,17 @@ def chi_square_extremal(
 ) -> Extremal:
     """Minimise sqrt(sum of v_i^4 / 2) with |v|_(r,p) >= separation and |v|_(s,q) <= radius.
 
-    The arguments are those of `linear_extremal`, except that p <= 2. The least favourable prior
-    gives the entries of the signal independent random signs.
+    The least favourable prior gives the entries of the signal independent random signs.
+
+    Parameters
+    ----------
+    size, separation, p, r, radius, q, s
+        As in `linear_extremal`, except that p <= 2.
+
+    Examples
+    --------
+    >>> round(chi_square_extremal(8, separation=2).distance, 6)
+    1.0
     """
     p = real("p", p, low=0.1, high=2)
     log_squares, log_length, gap = _solve(size, 2, separation, p, r, radius, q, s)
@@ -112,8 +138,6 @@ def _solve(
     size: int, degree: int, separation: float, p: float, r: float, radius: float, q: float, s: float
 ) -> tuple[FloatArray, float, float]:
     """Return log y, log |y| and the relative duality gap, for y = v^degree."""
-    from companion.numerics.search import increasing_root
-
     log_i = np.log(np.arange(1, count("size", size, high=_MAX_SIZE) + 1))
     log_separation = degree * math.log(real("separation", separation, low=0, strict=True))
     allowed = degree * math.log(exponent("radius", radius)) - log_separation
@@ -179,8 +203,7 @@ class _Problem:
             return np.minimum(free, -math.log(price) - self.upper)
         log_cost = math.log(price) + q * self.upper - log_a
         if q == p:
-            with np.errstate(divide="ignore"):
-                return free + np.log(-np.expm1(np.minimum(log_cost, 0))) / (2 - p)
+            return free + log1mexp(np.minimum(log_cost, 0)) / (2 - p)
         # Newton's method on a convex increasing function, started to the right of its root.
         log_y = np.minimum(free, -log_cost / (q - p))
         for _ in range(100):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.optimize import linprog
 
 from companion._common.types import FloatArray
 from companion._common.validation import finite_array, real
@@ -52,7 +53,19 @@ def bayes_test(
 ) -> FiniteTest:
     """Return the test of least average risk: reject where the likelihood ratio exceeds `t`.
 
-    Each hypothesis is one law or a matrix of laws. A prior weights the rows, equally by default.
+    Parameters
+    ----------
+    null, alternative : array_like
+        One law, or a matrix with a law in each row.
+    t : float
+        The price of a type I error.
+    null_prior, alternative_prior : array_like, optional
+        Weights on the rows, equal by default.
+
+    Examples
+    --------
+    >>> bayes_test([0.5, 0.5], [0.25, 0.75]).risk
+    0.75
     """
     nulls, alternatives = _hypotheses(null, alternative)
     t = real("t", t, low=0)
@@ -67,6 +80,18 @@ def neyman_pearson_test(null: ArrayLike, alternative: ArrayLike, *, alpha: float
     """Return the most powerful test of level `alpha` between two laws.
 
     It rejects values in decreasing order of likelihood ratio, and tosses a coin at the last.
+
+    Parameters
+    ----------
+    null, alternative : array_like
+        The chance of each value under the two laws.
+    alpha : float
+        The level.
+
+    Examples
+    --------
+    >>> neyman_pearson_test([0.5, 0.5], [0.25, 0.75], alpha=0.25).reject
+    array([0. , 0.5])
     """
     nulls, alternatives = _hypotheses(null, alternative)
     if len(nulls) > 1 or len(alternatives) > 1:
@@ -101,9 +126,12 @@ def minimax_test(
     -------
     FiniteTest
         The errors are optimal to about 1e-8. The priors are the program's dual solution.
-    """
-    from scipy.optimize import linprog
 
+    Examples
+    --------
+    >>> round(minimax_test([0.25, 0.5, 0.25], [[1, 0, 0], [0, 0, 1]]).risk, 6)
+    0.5
+    """
     nulls, alternatives = _hypotheses(null, alternative)
     if t is not None and alpha is not None:
         raise ValueError("give t or alpha, not both")
@@ -133,13 +161,39 @@ def minimax_test(
 
 
 def risk_from_type_two(t: ArrayLike, alphas: ArrayLike, type_two: ArrayLike) -> FloatArray:
-    """Return gamma(t), the least t * alpha + beta(alpha) over the given points of the curve."""
+    """Return gamma(t), the least t * alpha + beta(alpha) over the given points of the curve.
+
+    Parameters
+    ----------
+    t : array_like
+        Prices of a type I error.
+    alphas, type_two : array_like
+        Points of the curve beta(alpha).
+
+    Examples
+    --------
+    >>> risk_from_type_two([1, 2], [0, 0.5, 1], [1, 0.25, 0])
+    array([0.75, 1.  ])
+    """
     levels, errors = _curve(alphas=alphas, type_two=type_two)
     return (np.multiply.outer(finite_array("t", t), levels) + errors).min(axis=-1)
 
 
 def type_two_from_risk(alpha: ArrayLike, prices: ArrayLike, risks: ArrayLike) -> FloatArray:
-    """Return beta(alpha), the largest gamma(t) - t * alpha over the given points of the curve."""
+    """Return beta(alpha), the largest gamma(t) - t * alpha over the given points of the curve.
+
+    Parameters
+    ----------
+    alpha : array_like
+        Levels.
+    prices, risks : array_like
+        Points of the curve gamma(t).
+
+    Examples
+    --------
+    >>> type_two_from_risk([0.25], [0, 0.5, 1.5], [0, 0.5, 1])
+    array([0.625])
+    """
     t, gamma = _curve(prices=prices, risks=risks)
     return (gamma - np.multiply.outer(finite_array("alpha", alpha), t)).max(axis=-1)
 

@@ -30,7 +30,20 @@ def _log_sizes(name: str, values: ArrayLike) -> FloatArray:
 
 
 def power_norm(v: ArrayLike, *, r: float = 0, p: float = 2) -> FloatArray:
-    """Return the l_p norm of i^r v_i, for i = 1, 2, ... along the last axis; 0 < p <= inf."""
+    """Return the l_p norm of i^r v_i, for i = 1, 2, ... along the last axis; 0 < p <= inf.
+
+    Parameters
+    ----------
+    v : array_like
+        Sequences along the last axis.
+    r, p : float
+        The power of the index, and the norm's exponent.
+
+    Examples
+    --------
+    >>> print(power_norm([3, 2], r=1).round(6))
+    5.0
+    """
     logs = _log_sizes("v", v)
     weights = real("r", r) * np.log(np.arange(1, logs.shape[-1] + 1))
     return np.exp(log_norm(logs + weights, exponent("p", p)))
@@ -41,6 +54,18 @@ def besov_norm(v: ArrayLike, *, r: float = 0, p: float = 2, h: float = 2) -> Flo
 
     The last axis is in the order of ``to_sequence(..., basis="haar")``: level 0 is the first two
     entries, and level j >= 1 the next 2^j. The last level may be incomplete.
+
+    Parameters
+    ----------
+    v : array_like
+        Wavelet coefficients along the last axis.
+    r, p, h : float
+        The levels' growth, and the exponents within and across levels.
+
+    Examples
+    --------
+    >>> print(besov_norm([3, 4, 0, 6], r=1, h=1).round(6))
+    17.0
     """
     logs, r, p = _log_sizes("v", v), real("r", r), exponent("p", p)
     starts = [2**j for j in range(1, (logs.shape[-1] - 1).bit_length())]
@@ -65,6 +90,12 @@ def sobolev_norm(
         The exponent, 0 < p <= inf.
     seminorm : bool
         Return the derivative's norm alone. With ``order=0`` that is the function's L_p norm.
+
+    Examples
+    --------
+    >>> t = (np.arange(1000) + 0.5) / 1000
+    >>> print(sobolev_norm(3 * t, p=1).round(6))
+    4.5
     """
     f, p = np.atleast_1d(finite_array("values", values)), exponent("p", p)
     cells = f.shape[-1]
@@ -75,7 +106,18 @@ def sobolev_norm(
 
 
 def inner_radii(semi_axes: ArrayLike) -> FloatArray:
-    """Return the radius of the largest n-dimensional ball in an ellipsoid, for n = 1, 2, ..."""
+    """Return the radius of the largest n-dimensional ball in an ellipsoid, for n = 1, 2, ...
+
+    Parameters
+    ----------
+    semi_axes : array_like
+        The ellipsoid's semi-axes, in any order.
+
+    Examples
+    --------
+    >>> inner_radii([1, 3, 2])
+    array([3., 2., 1.])
+    """
     axes = finite_array("semi_axes", semi_axes, ndim=1)
     if axes.min() < 0:
         raise ValueError("semi_axes must not be negative")
@@ -83,5 +125,16 @@ def inner_radii(semi_axes: ArrayLike) -> FloatArray:
 
 
 def kolmogorov_diameters(semi_axes: ArrayLike) -> FloatArray:
-    """Return how far an ellipsoid reaches from its best subspace of dimension n = 1, 2, ..."""
+    """Return how far an ellipsoid reaches from its best subspace of dimension n = 1, 2, ...
+
+    Parameters
+    ----------
+    semi_axes : array_like
+        The ellipsoid's semi-axes, in any order.
+
+    Examples
+    --------
+    >>> kolmogorov_diameters([1, 3, 2])
+    array([2., 1., 0.])
+    """
     return np.append(inner_radii(semi_axes)[1:], 0.0)

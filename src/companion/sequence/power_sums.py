@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 from scipy import special
 
 from companion._common.types import FloatArray
+from companion.numerics.logs import log1mexp, log_union
+from companion.numerics.search import increasing_root
+from companion.sequence.norms import log_norm
 
 _MAX_DISTINCT = 5000
 _RANGE = 42.0  # |Z| passes this with a chance below exp(-880).
@@ -20,11 +23,6 @@ _DEEP = math.log(1e-20)
 _DEEPEST = -700.0
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
 _STENCIL = np.arange(-3, 5)
-
-
-def _log_total(logs: FloatArray) -> float:
-    top = float(logs.max())
-    return top + math.log(np.exp(logs - top).sum())
 
 
 @dataclass(frozen=True)
@@ -52,25 +50,15 @@ class _Term:
         x = (cuts[:-1, None] + half * (1 + _NODES)).ravel()
         logs = np.log(half * _WEIGHTS).ravel() - (x - self.mean) ** 2 / 2
         logs += np.log1p(np.exp(-2 * x * self.mean))
-        return self.weight * x**self.p, logs - _log_total(logs)
+        return self.weight * x**self.p, logs - log_norm(logs, 1)
 
     def tilted(self, tilt: float, spacing: float) -> tuple[FloatArray, FloatArray, float]:
         """Return the values, their tilted masses and the log moment generating function."""
         values, logs = self.law(spacing)
         logs += tilt * values
         growth = np.log(np.maximum(-np.expm1(-tilt * values), 1e-300))
-        cumulant = float(np.logaddexp(0, _log_total(logs + growth)))
+        cumulant = float(special.softplus(log_norm(logs + growth, 1)))
         return values, np.exp(logs - cumulant), cumulant
-
-
-def log_any(log_chances: FloatArray, repeats: FloatArray) -> float:
-    """Return the log chance that one of independent events occurs, each repeated as given."""
-    if log_chances.max() == -math.inf:
-        return -math.inf
-    if (union := _log_total(log_chances + np.log(repeats))) < -40:
-        return union
-    with np.errstate(divide="ignore"):
-        return math.log(-math.expm1(repeats @ np.log1p(-np.exp(np.minimum(log_chances, 0)))))
 
 
 def log_folded_tail(x: FloatArray, mean: FloatArray) -> FloatArray:
@@ -104,11 +92,11 @@ def power_sum_logsf(
     # Cutting a little further out keeps the resulting kink in the law away from q.
     margin = 1 + 8 / max(80, np.maximum(alone - means, 0).min() ** 2)
     ends = np.minimum(alone * margin ** (1 / p), means + _RANGE)
-    log_cut = log_any(log_folded_tail(ends, means), repeats)
+    log_cut = float(log_union(log_folded_tail(ends, means), repeats))
     terms = [_Term(w, v, p, end) for w, v, end in zip(weights, means, ends, strict=True)]
     if log_cut > -1e-12 or repeats @ (weights * ends**p) <= q:
         return log_cut
-    log_uncut = math.log(-math.expm1(log_cut))
+    log_uncut = float(log1mexp(log_cut))
     log_rest = log_uncut + _cut_logsf(q, terms, repeats, log_cut - log_uncut)
     return min(0.0, float(np.logaddexp(log_cut, log_rest)))
 
@@ -144,8 +132,6 @@ def _saddle(
     q: float, laws: list[tuple[FloatArray, FloatArray]], repeats: FloatArray
 ) -> tuple[float, float, float]:
     """Return the tilt c with K'(c) = q + 1 / c, the tilted spread, and K(c) - c q."""
-    from companion.numerics.search import increasing_root
-
     values, logs = (np.concatenate(part) for part in zip(*laws, strict=True))
     sizes = np.array([len(law[0]) for law in laws])
     starts = np.cumsum(sizes) - sizes

@@ -7,29 +7,22 @@ Bayes risk E_0 min(1, L). A divergence past the range of floats is returned as i
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from companion._common.types import FloatArray
+from companion._common.types import FloatArray, Seed
 from companion._common.validation import count, real
+from companion.numerics.logs import log_cosh, log_expm1
+from companion.numerics.search import increasing_root
 from companion.numerics.weighted_chi2 import weighted_chi2_sf
 from companion.sequence.blocks import aligned, expand, observations
 from companion.sequence.norms import log_norm
 
 
 class ProductPrior(ABC):
-    """Independent coordinates, each active with some chance and 0 otherwise.
-
-    Parameters
-    ----------
-    amplitude, chance : array_like
-        The size z of an active coordinate and the chance h of being active, for each block.
-    repeats : array_like
-        The number of coordinates in each block.
-    """
+    """Independent coordinates, each active with some chance and 0 otherwise."""
 
     _signs: tuple[int, ...]
 
@@ -79,7 +72,7 @@ class ProductPrior(ABC):
         with np.errstate(divide="ignore"):
             return np.logaddexp(np.log1p(-h), np.log(h) + active).sum(axis=-1)
 
-    def sample(self, size: int, *, rng: Any = None) -> FloatArray:
+    def sample(self, size: int, *, rng: Seed = None) -> FloatArray:
         """Draw `size` mean vectors, one in each row."""
         rng = np.random.default_rng(rng)
         z, h = expand(self.amplitude, self.repeats), expand(self.chance, self.repeats)
@@ -88,32 +81,70 @@ class ProductPrior(ABC):
 
 
 class TwoPointPrior(ProductPrior):
-    """Each coordinate is z with chance h, and otherwise 0; see `ProductPrior`."""
+    """Each coordinate is z with chance h, and otherwise 0, independently.
+
+    Parameters
+    ----------
+    amplitude, chance : array_like
+        The size z of an active coordinate and the chance h of being active, for each block.
+    repeats : array_like
+        The number of coordinates in each block.
+
+    Examples
+    --------
+    >>> round(TwoPointPrior(1).divergence, 3)
+    1.718
+    """
 
     _signs = (1,)
 
     def _log_active_divergence(self, square: FloatArray) -> FloatArray:
-        return square + np.log(-np.expm1(-square))  # log(exp(z^2) - 1)
+        return log_expm1(square)
 
     def _log_active_ratio(self, product: FloatArray) -> FloatArray:
         return product
 
 
 class ThreePointPrior(ProductPrior):
-    """Each coordinate is z or -z with chance h / 2 each, and otherwise 0; see `ProductPrior`."""
+    """Each coordinate is z or -z with chance h / 2 each, and otherwise 0, independently.
+
+    Parameters
+    ----------
+    amplitude, chance : array_like
+        The size z of an active coordinate and the chance h of being active, for each block.
+    repeats : array_like
+        The number of coordinates in each block.
+
+    Examples
+    --------
+    >>> round(ThreePointPrior(1e-3, repeats=2e12).norm, 3)
+    1.0
+    """
 
     _signs = (-1, 1)
 
     def _log_active_divergence(self, square: FloatArray) -> FloatArray:
-        return square + 2 * np.log(-np.expm1(-square)) - math.log(2)  # log(2 sinh(z^2 / 2)^2)
+        return 2 * log_expm1(square) - square - math.log(2)  # log(2 sinh(z^2 / 2)^2)
 
     def _log_active_ratio(self, product: FloatArray) -> FloatArray:
-        size = np.abs(product)
-        return size + np.log1p(np.expm1(-2 * size) / 2)  # log cosh
+        return log_cosh(product)
 
 
 class SphericalPrior:
-    """The uniform law on the sphere of a given radius (up to 1e4) in n dimensions."""
+    """The uniform law on a sphere round 0.
+
+    Parameters
+    ----------
+    n : int
+        The dimension.
+    radius : float
+        The radius, up to 1e4.
+
+    Examples
+    --------
+    >>> round(SphericalPrior(10, 3).bayes_risk(), 3)
+    0.444
+    """
 
     def __init__(self, n: int, radius: float) -> None:
         self.n, self.radius = count("n", n, high=1e15), real("radius", radius, low=0, high=1e4)
@@ -129,15 +160,13 @@ class SphericalPrior:
         lengths = np.linalg.norm(observations(x, self.n), axis=-1)
         return self._log_mean_exp(self.radius * lengths) - self.radius**2 / 2
 
-    def sample(self, size: int, *, rng: Any = None) -> FloatArray:
+    def sample(self, size: int, *, rng: Seed = None) -> FloatArray:
         """Draw `size` mean vectors, one in each row."""
         draws = np.random.default_rng(rng).standard_normal((count("size", size), self.n))
         return self.radius * draws / np.linalg.norm(draws, axis=1, keepdims=True)
 
     def bayes_threshold(self) -> float:
         """Return the value of |x|^2 above which L exceeds 1."""
-        from companion.numerics.search import increasing_root
-
         if self.radius < 1e-6:
             return float(self.n)
 
@@ -171,7 +200,7 @@ class SphericalPrior:
         rising = np.where(first > 0, special.gammaln(some) - special.betaln(half, some), 0)
         start = first * np.log(squares) - special.gammaln(first + 1) - rising
         later = special.logsumexp(np.cumsum(np.log(squares / ((k + 1) * (half + k))), axis=-1), -1)
-        return start[..., 0] + np.logaddexp(0, later)
+        return start[..., 0] + special.softplus(later)
 
 
 class OrthogonalPrior:
@@ -185,6 +214,11 @@ class OrthogonalPrior:
         A coordinate's chance of being chosen is proportional to its block's odds.
     repeats : array_like
         The number of coordinates in each block.
+
+    Examples
+    --------
+    >>> np.round(OrthogonalPrior(4, repeats=16).risk_bracket(), 2)
+    array([0.11, 0.15])
     """
 
     def __init__(
@@ -209,7 +243,7 @@ class OrthogonalPrior:
         u, log_chance = expand(self.amplitude, self.repeats), expand(self._log_chance, self.repeats)
         return log_norm(u * data + (log_chance - u**2 / 2), 1)
 
-    def sample(self, size: int, *, rng: Any = None) -> FloatArray:
+    def sample(self, size: int, *, rng: Seed = None) -> FloatArray:
         """Draw `size` mean vectors, one in each row."""
         u, log_chance = expand(self.amplitude, self.repeats), expand(self._log_chance, self.repeats)
         chosen = np.random.default_rng(rng).choice(

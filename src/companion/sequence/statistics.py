@@ -11,9 +11,11 @@ from scipy import special
 from companion._common.types import FloatArray
 from companion._common.validation import probability, real
 from companion.numerics import chi2
+from companion.numerics.logs import log_union
+from companion.numerics.search import increasing_root
 from companion.numerics.weighted_chi2 import weighted_chi2_logsf
 from companion.sequence.blocks import aligned, expand, observations
-from companion.sequence.power_sums import log_any, log_folded_tail, power_sum_logsf
+from companion.sequence.power_sums import log_folded_tail, power_sum_logsf
 
 
 class WeightedTest(ABC):
@@ -64,8 +66,6 @@ class WeightedTest(ABC):
 
     def critical_value(self, alpha: float = 0.05) -> float:
         """Return the threshold that gives the test size `alpha`."""
-        from companion.numerics.search import increasing_root
-
         alpha = probability("alpha", alpha)
         if alpha not in self._critical_values:
             low = -math.sqrt(alpha / (1 - alpha))  # by Cantelli's inequality
@@ -82,8 +82,6 @@ class WeightedTest(ABC):
         self, signal: ArrayLike, *, alpha: float = 0.05, power: float = 0.8
     ) -> float:
         """Return the multiple of `signal` at which the test reaches the given power."""
-        from companion.numerics.search import increasing_root
-
         shape = aligned(self.repeats, signal=signal)[1]
         power = real("power", power, low=probability("alpha", alpha), high=1, strict=True)
         if not (top := float(np.abs(shape).max())):
@@ -95,7 +93,18 @@ class WeightedTest(ABC):
 
 
 class LinearTest(WeightedTest):
-    """The sum of w_i x_i. Weights may have either sign; see `WeightedTest`."""
+    """The sum of w_i x_i. Weights may have either sign.
+
+    Parameters
+    ----------
+    weights, repeats : array_like
+        For each block of coordinates, their weight and how many they are.
+
+    Examples
+    --------
+    >>> round(LinearTest(repeats=100).power(0.25), 2)
+    0.8
+    """
 
     _signed = True
 
@@ -107,7 +116,18 @@ class LinearTest(WeightedTest):
 
 
 class ChiSquareTest(WeightedTest):
-    """The sum of w_i (x_i^2 - 1); see `WeightedTest`."""
+    """The sum of w_i (x_i^2 - 1).
+
+    Parameters
+    ----------
+    weights, repeats : array_like
+        For each block of coordinates, their weight and how many they are.
+
+    Examples
+    --------
+    >>> round(ChiSquareTest(repeats=100).power(0.65), 1)
+    0.8
+    """
 
     _term_variance = 2.0
     _slope = 0.0
@@ -129,18 +149,41 @@ class ChiSquareTest(WeightedTest):
 
 
 class ChiPlusTest(ChiSquareTest):
-    """The sum of w_i (x_i^2 + x_i - 1), for means that are not negative; see `WeightedTest`."""
+    """The sum of w_i (x_i^2 + x_i - 1), for means that are not negative.
+
+    Parameters
+    ----------
+    weights, repeats : array_like
+        For each block of coordinates, their weight and how many they are.
+
+    Examples
+    --------
+    >>> ChiPlusTest(repeats=100).power(0.4) > ChiSquareTest(repeats=100).power(0.4)
+    True
+    """
 
     _term_variance = 3.0
     _slope = 1.0
 
 
 class ChiPowerTest(WeightedTest):
-    """The sum of w_i (|x_i|^p - E|Z|^p), for 0.5 <= p <= 8; see `WeightedTest`.
+    """The sum of w_i (|x_i|^p - E|Z|^p), for 0.5 <= p <= 8.
 
     Its law is computed for up to 5000 distinct pairs of weight and mean and 1e15 coordinates,
     with a relative error of about 1e-6. A p-value below 1e-300 is an upper bound; for p > 2 and
     thousands of coordinates, one below 1e-20 may be.
+
+    Parameters
+    ----------
+    weights, repeats : array_like
+        For each block of coordinates, their weight and how many they are.
+    p : float
+        The power.
+
+    Examples
+    --------
+    >>> round(ChiPowerTest(p=2, repeats=100).power(0.65), 1)
+    0.8
     """
 
     def __init__(self, weights: ArrayLike = 1, *, p: float, repeats: ArrayLike = 1) -> None:
@@ -170,9 +213,19 @@ class ChiPowerTest(WeightedTest):
 
 
 class SupremumTest(WeightedTest):
-    """The largest w_i |x_i|, with the largest weight scaled to 1; see `WeightedTest`.
+    """The largest w_i |x_i|, with the largest weight scaled to 1.
 
     At a threshold T it rejects when some |x_i| exceeds T_i = T / w_i.
+
+    Parameters
+    ----------
+    weights, repeats : array_like
+        For each block of coordinates, their weight and how many they are.
+
+    Examples
+    --------
+    >>> round(SupremumTest(repeats=1000).critical_value(0.05), 2)
+    4.05
     """
 
     def _normalised(self, weights: FloatArray) -> FloatArray:
@@ -187,4 +240,4 @@ class SupremumTest(WeightedTest):
         used = self.weights > 0
         with np.errstate(over="ignore"):
             levels = threshold / self.weights[used]
-        return log_any(log_folded_tail(levels, signal[used]), self.repeats[used])
+        return float(log_union(log_folded_tail(levels, signal[used]), self.repeats[used]))
