@@ -1,10 +1,13 @@
 """The paper's estimators, against the full programs solved by general methods."""
 
+import sys
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import optimize
+from scipy import optimize, stats
 
 from companion import regression
 from companion.regression import Parameter, Space
@@ -65,6 +68,39 @@ def test_four_folds_remove_the_bias_of_the_lasso():
     assert np.mean([fit.lasso_estimate for fit in fits]) - 1 > 0.1
     assert sum(fit.rejects(1) for fit in fits) <= 7
     assert all(fit.rejects(0) and fit.low > 0 for fit in fits)
+
+
+def test_the_allowance_restores_the_level_with_more_columns_than_rows():
+    data = [aligned(500).sample(400, rng=seed) for seed in range(40)]
+    misses = [sum(regression.four_fold(*d, s=s).rejects(1) for d in data) for s in (1, 4)]
+    assert misses[0] > 10 and misses[1] <= 2
+    with pytest.raises(ValueError, match="not both"):
+        regression.four_fold(*data[0], s=2, printed=SPACE)
+
+
+def test_given_constants_use_only_each_quarters_moments():
+    X, y = aligned(8).sample(400, rng=0)
+    small = {"tau": 0.5, "lambda_pi": 0.4, "eta_pi": 0.01, "lambda_omega": 0.1}
+    tuning = replace(regression.printed_tuning(400, 8, SPACE), **small)
+    roots = np.linalg.qr(np.column_stack([X, y]).reshape(4, 100, 9), mode="r") * 0.3
+    short = np.concatenate(roots)
+    fit = regression.four_fold(short[:, :-1], short[:, -1], printed=tuning)
+    assert fit.large.size and fit.pi.any()
+    assert fit.estimate == pytest.approx(regression.four_fold(X, y, printed=tuning).estimate)
+
+
+def test_least_squares_length_matches_simulation():
+    X, y = replace(aligned(3), sigma=2).sample(8, size=40_000, rng=0)
+    residual = y - (X @ (np.linalg.pinv(X) @ y[..., None]))[..., 0]
+    error = np.sqrt(np.sum(residual**2, axis=1) / 5 * np.linalg.inv(X.mT @ X)[:, 0, 0])
+    exact = regression.least_squares_length(n=8, p=3, ratio=0.5, alpha=0.1)
+    assert exact == pytest.approx(2 * stats.t.isf(0.05, 5) * error.mean(), rel=0.01)
+
+
+def test_a_missing_scikit_learn_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "sklearn.linear_model", None)
+    with pytest.raises(ModuleNotFoundError, match="need scikit-learn"):
+        regression.debiased_lasso(*aligned(5).sample(40, rng=0))
 
 
 def test_printed_constants_leave_simple_regression_on_the_last_fold():

@@ -109,9 +109,40 @@ def test_power_bound_is_attained_by_a_two_point_experiment(power, digits, ratio)
 def test_length_bound_is_the_area_above_the_power_bound():
     size = {"n": 10**4, "p": 10**8, "s": 120}
     shifts = np.linspace(0, 0.1, 1001)
-    area = np.trapezoid([1 - regression.power_bound(h, **size) for h in shifts], shifts)
+    area = 2 * np.trapezoid([1 - regression.power_bound(h, **size) for h in shifts], shifts)
     assert 0.99 * area < regression.length_bound(**size) <= area
-    assert regression.length_bound(**size, max_shift=1e-4) == pytest.approx(0.95e-4, rel=0.01)
+    assert regression.length_bound(**size, max_shift=1e-4) == pytest.approx(1.9e-4, rel=0.01)
+
+
+@given(st.floats(0.01, 0.3), st.floats(0.5, 10))
+def test_length_bound_is_the_oracles_when_few_columns_can_hide(alpha, ratio):
+    z = stats.norm.isf(alpha)
+    expected = 2 * (z * (1 - alpha) + stats.norm.pdf(z)) / (1e5 * ratio)
+    least = regression.length_bound(n=10**10, p=100, s=2, ratio=ratio, alpha=alpha)
+    assert least == pytest.approx(expected, rel=1e-5)
+
+
+def test_compressed_samples_have_the_moments_of_raw_ones():
+    theta = random_point(0, p=3, correlation=0.6)
+    moments = []
+    for draw in (theta.sample, theta.compressed_sample):
+        X, y = draw(5, size=20_000, rng=len(moments))
+        data = np.concatenate([X, y[..., None]], axis=-1)
+        gram = data.mT @ data / data.shape[1]
+        moments.append(np.column_stack([gram.reshape(-1, 16), np.linalg.det(gram)]))
+    assert stats.ks_2samp(*moments).pvalue.min() > 1e-4
+
+
+def test_noise_law_matches_simulation_and_its_normal_limit():
+    noise = np.random.default_rng(0).standard_normal((40_000, 4, 7))
+    largest = np.abs(np.mean(noise[..., 1:] * noise[..., :1], axis=1)).max(axis=1)
+    threshold = regression.noise_threshold(0.3, n=4, columns=6)
+    assert np.mean(largest > threshold) == pytest.approx(0.3, abs=0.01)
+    with mpmath.workdps(30):
+        expected = float(-mpmath.expm1(-(10**270) * mpmath.erfc(35.1 / mpmath.sqrt(2))))
+    huge = regression.noise_exceedance(35.1e-10, n=10**20, columns=10**270)
+    assert huge == pytest.approx(expected, rel=1e-6)
+    assert regression.noise_exceedance(0, n=4, columns=6) == pytest.approx(1)
 
 
 def test_oracle_power_matches_a_simulated_likelihood_ratio_test():

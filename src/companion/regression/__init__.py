@@ -12,16 +12,23 @@ from companion.regression.constants import (
     printed_tuning,
     smallest_sizes,
 )
-from companion.regression.estimators import Interval, debiased_lasso, known_precision_estimate
+from companion.regression.estimators import (
+    Interval,
+    debiased_lasso,
+    known_precision_estimate,
+    least_squares_length,
+)
 from companion.regression.lower_bounds import (
     divergence,
     length_bound,
     null_point,
+    oracle_length,
     oracle_power,
     power_bound,
     undetectable_shift,
 )
 from companion.regression.model import Parameter, Space
+from companion.regression.noise import noise_exceedance, noise_threshold
 from companion.regression.sample_splitting import FourFold, four_fold
 
 __all__ = [
@@ -34,8 +41,12 @@ __all__ = [
     "divergence",
     "four_fold",
     "known_precision_estimate",
+    "least_squares_length",
     "length_bound",
+    "noise_exceedance",
+    "noise_threshold",
     "null_point",
+    "oracle_length",
     "oracle_power",
     "power_bound",
     "printed_rho",

@@ -7,14 +7,20 @@ import numpy as np
 from companion._common.types import FloatArray
 
 
-def universal_level(n: int, p: int) -> float:
+def universal_penalty(n: int, p: int) -> float:
     """Return sqrt(2 log(p) / n): about the largest of p sample correlations of pure noise."""
     return math.sqrt(2 * math.log(p) / n)
 
 
 def lasso(X: FloatArray, y: FloatArray, penalty: float) -> FloatArray:
     """Return the b that minimises ``mean((y - X @ b)^2) / 2 + penalty * |b|_1``."""
-    from sklearn.linear_model import lasso_path
+    try:
+        from sklearn.linear_model import lasso_path
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            "the paper's estimators need scikit-learn: install it, or the extra 'notebooks'",
+            name=error.name,
+        ) from error
 
     size = float(np.abs(X.T @ y).max()) / len(y)
     if size <= penalty:
@@ -32,12 +38,12 @@ def lasso(X: FloatArray, y: FloatArray, penalty: float) -> FloatArray:
     return path[1][:, 0]
 
 
-def scaled_lasso(X: FloatArray, y: FloatArray, level: float) -> tuple[FloatArray, float]:
-    """Return the lasso whose penalty is `level` times its own noise estimate, and that estimate."""
+def scaled_lasso(X: FloatArray, y: FloatArray, penalty: float) -> tuple[FloatArray, float]:
+    """Return the lasso at `penalty` times its own noise estimate, and that estimate."""
     X = np.asfortranarray(X)
     noise = start = math.sqrt(y @ y / len(y))
     for _ in range(50):
-        coefficients = lasso(X, y, level * noise)
+        coefficients = lasso(X, y, penalty * noise)
         previous, noise = noise, math.sqrt(np.mean((y - X @ coefficients) ** 2))
         if noise >= 0.99 * previous or noise < 1e-4 * start:
             break

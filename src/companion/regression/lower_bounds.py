@@ -6,7 +6,6 @@ r = sigma_v / sigma.
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,8 +13,10 @@ from scipy import optimize, special
 
 from companion._common.validation import count, probability, real
 from companion.numerics import overlap
+from companion.numerics.logs import log_expm1
 from companion.numerics.search import increasing_root
 from companion.regression.model import Parameter
+from companion.regression.noise import mean_square_nodes
 
 
 def null_point(theta: Parameter, shift: float, support: ArrayLike) -> Parameter:
@@ -23,6 +24,25 @@ def null_point(theta: Parameter, shift: float, support: ArrayLike) -> Parameter:
 
     It moves the effect `shift` of Z on y into small entries of pi and gamma on the columns
     `support` of W. Z and y keep their variances and covariance, if pi and gamma vanish there.
+
+    Parameters
+    ----------
+    theta : Parameter
+        The point to imitate, with independent columns in W.
+    shift : float
+        h, the distance from beta to its null value.
+    support : array_like of int
+        The columns of W that take over the effect.
+
+    Returns
+    -------
+    Parameter
+
+    Examples
+    --------
+    >>> null = null_point(Parameter(beta=0.25, gamma=[0, 0], pi=[0, 0]), 0.25, [1])
+    >>> null.beta, null.pi
+    (0.0, array([0. , 0.5]))
     """
     if theta.correlation or theta.sigma == 0:
         raise ValueError("theta must have independent columns in W, and positive noise")
@@ -58,9 +78,7 @@ def _log_second_moment(n: int, p: int, s: int, ratio: float) -> Callable[[float]
         if strength >= 1:
             return math.inf
         exponent = -float(n) * np.log1p(-strength * share)
-        with np.errstate(divide="ignore"):  # log 0 is right when there is no shift
-            terms = log_pmf + exponent + np.log(-np.expm1(-exponent))
-        return float(np.logaddexp(0, np.logaddexp.reduce(terms)))
+        return float(np.logaddexp(0, np.logaddexp.reduce(log_pmf + log_expm1(exponent))))
 
     return at
 
@@ -71,6 +89,24 @@ def divergence(shift: float, *, n: int, p: int, s: int, ratio: float = 1) -> flo
     The mixture is over all supports of size m = s // 2. By Lemmas 2 and 3 the divergence is
     ``E (1 - K h (1 + r^2 (1 - h)^2) / m)^(-n) - 1``, where K is the overlap of two supports.
     `n` and `p` may be huge; the cost is linear in `s`, which is at most 2e7.
+
+    Parameters
+    ----------
+    shift : float
+        h, the distance from beta to its null value.
+    n, p, s : int
+        The rows, the columns, and the non-zero entries of the precision row.
+    ratio : float, optional
+        r = sigma_v / sigma.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> round(divergence(0.02, n=10**4, p=10**8, s=120), 3)
+    0.025
     """
     log_moment = _log_second_moment(n, p, s, ratio)(real("shift", shift, low=0, high=1))
     return math.expm1(log_moment) if log_moment < 709 else math.inf
@@ -90,6 +126,26 @@ def power_bound(
     It holds at every alternative whose null points lie in the null hypothesis. A test's power P
     differs from its level under the mixture by a covariance, which Cauchy-Schwarz bounds by
     sqrt(chi-square P (1 - P)). That is sharper than the paper's sqrt(chi-square).
+
+    Parameters
+    ----------
+    shift : float
+        h, the distance from beta to its null value.
+    n, p, s : int
+        The rows, the columns, and the non-zero entries of the precision row.
+    ratio : float, optional
+        r = sigma_v / sigma.
+    alpha : float, optional
+        The level of the test.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> round(power_bound(0.02, n=10**4, p=10**8, s=120), 2)
+    0.1
     """
     log_moment = _log_second_moment(n, p, s, ratio)(real("shift", shift, low=0, high=1))
     return _power(log_moment, probability("alpha", alpha))
@@ -98,7 +154,28 @@ def power_bound(
 def undetectable_shift(
     power: float, *, n: int, p: int, s: int, ratio: float = 1, alpha: float = 0.05
 ) -> float:
-    """The largest shift, up to 1 / (1 + r^2), at which `power_bound` is at most `power`."""
+    """The largest shift, up to 1 / (1 + r^2), at which `power_bound` is at most `power`.
+
+    Parameters
+    ----------
+    power : float
+        The power to stay under, above `alpha`.
+    n, p, s : int
+        The rows, the columns, and the non-zero entries of the precision row.
+    ratio : float, optional
+        r = sigma_v / sigma.
+    alpha : float, optional
+        The level of the test.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> round(undetectable_shift(0.5, n=10**4, p=10**8, s=120), 3)
+    0.03
+    """
     alpha = probability("alpha", alpha)
     power = real("power", power, low=alpha, high=1, strict=True)
     log_moment = _log_second_moment(n, p, s, ratio)
@@ -115,15 +192,70 @@ def length_bound(
 ) -> float:
     """A lower bound on the mean length of any interval that covers whenever the sparsity is `s`.
 
-    It holds at every point whose null points, for shifts up to `max_shift`, lie in the space.
-    The mean length is the integral over h of the chance of covering beta - h, and that chance
-    is at least 1 - `power_bound`. The integral is taken from below, to within about 1%.
+    The mean length is the integral over h of the chance of covering beta + h. That chance is at
+    least 1 - `power_bound`, for h of either sign, and this integral is taken from below to within
+    about 1%. The result is the larger of it and `oracle_length`. It holds at every point whose
+    null points, for shifts of either sign up to `max_shift`, lie in the space.
+
+    Parameters
+    ----------
+    n, p, s : int
+        The rows, the columns, and the non-zero entries of the precision row.
+    ratio : float, optional
+        r = sigma_v / sigma.
+    alpha : float, optional
+        The chance that the interval misses beta.
+    max_shift : float, optional
+        How far beta may move each way inside the space.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> round(length_bound(n=10**4, p=10**8, s=120), 2)
+    0.06
     """
     alpha = probability("alpha", alpha)
     reach = undetectable_shift(1 - 1e-3 * (1 - alpha), n=n, p=p, s=s, ratio=ratio, alpha=alpha)
     shifts = np.linspace(0, min(reach, real("max_shift", max_shift, low=0)), 257)[1:]
     log_moment = _log_second_moment(n, p, s, ratio)
-    return float(shifts[0] * sum(1 - _power(log_moment(h), alpha) for h in shifts))
+    sparse = 2 * float(shifts[0] * sum(1 - _power(log_moment(h), alpha) for h in shifts))
+    return max(sparse, oracle_length(n=n, ratio=ratio, alpha=alpha, max_shift=max_shift))
+
+
+def oracle_length(*, n: int, ratio: float = 1, alpha: float = 0.05, max_shift: float = 1) -> float:
+    """The least mean length, at any one point, of an interval that is told everything but beta.
+
+    It is the integral of 1 - `oracle_power` over shifts of either sign up to `max_shift`, and up
+    to 12 standard errors. Below ten rows the second limit makes it only a lower bound.
+
+    Parameters
+    ----------
+    n : int
+        The number of rows.
+    ratio : float, optional
+        r = sigma_v / sigma.
+    alpha : float, optional
+        The chance that the interval misses beta.
+    max_shift : float, optional
+        How far beta may move each way inside the space.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> round(oracle_length(n=10**4), 4)
+    0.0333
+    """
+    error = count("n", n, high=1e300) ** -0.5 / real("ratio", ratio, low=0, strict=True)
+    reach = min(12 * error, real("max_shift", max_shift, low=0))
+    nodes, weights = special.roots_sh_legendre(20)
+    power = [oracle_power(reach * x, n=n, ratio=ratio, alpha=alpha) for x in nodes]
+    return float(2 * reach * (1 - weights @ power))
 
 
 def oracle_power(shift: float, *, n: int, ratio: float = 1, alpha: float = 0.05) -> float:
@@ -131,21 +263,36 @@ def oracle_power(shift: float, *, n: int, ratio: float = 1, alpha: float = 0.05)
 
     Here `ratio` is sd(Z) / sigma. Given Z, the log likelihood ratio is normal with variance a^2
     and mean -a^2 / 2 or a^2 / 2, where a = shift * |Z| / sigma. Quadrature averages over |Z|.
+
+    Parameters
+    ----------
+    shift : float
+        h, the distance from beta to its null value.
+    n : int
+        The number of rows.
+    ratio : float, optional
+        sd(Z) / sigma.
+    alpha : float, optional
+        The level of the test.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> round(oracle_power(0.02, n=10**4), 2)
+    0.64
     """
     alpha, n = probability("alpha", alpha), count("n", n, high=1e300)
     size = real("shift", shift, low=0) * real("ratio", ratio, low=0) * math.sqrt(n)
     if size < 1e-100:
         return alpha
-    scores = np.linspace(-8, 8, 641)
-    weights = special.softmax(-(scores**2) / 2)
-    if n > 10**6:  # Wilson and Hilferty's cube is then exact to about 1e-9
-        squares = (1 - 2 / (9 * n) + scores * math.sqrt(2 / (9 * n))) ** 3
-    else:
-        squares = special.gammaincinv(n / 2, special.ndtr(scores)) / (n / 2)
+    squares, weights = mean_square_nodes(n)
     a = min(size, 1e100) * np.sqrt(squares)
 
-    def rejection(cut: float, sign: int) -> Any:
-        return weights @ special.ndtr(sign * a / 2 - cut / a)
+    def rejection(cut: float, sign: int) -> float:
+        return float(weights @ special.ndtr(sign * a / 2 - cut / a))
 
     cuts = -a * special.ndtri(alpha) - a**2 / 2  # each has level alpha at its own |Z|
     margin = 1e-6 * (a.max() + np.abs(cuts).max())

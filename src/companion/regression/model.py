@@ -2,11 +2,10 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from companion._common.types import FloatArray
+from companion._common.types import FloatArray, Seed
 from companion._common.validation import count, finite_array, real
 
 _LARGEST_DENSE = 3000
@@ -18,7 +17,7 @@ class Parameter:
 
     V, E and each column of W are standard normal. X is (Z, W), so it has p = len(pi) + 1 columns.
 
-    Attributes
+    Parameters
     ----------
     beta : float
         The coefficient of interest.
@@ -28,6 +27,13 @@ class Parameter:
         The two noise levels.
     correlation : float
         Columns i and j of W have correlation ``correlation ** abs(i - j)``.
+
+    Examples
+    --------
+    >>> theta = Parameter(beta=1, gamma=[0.2, 0.2, 0.2], pi=[0.5, 0, 0])
+    >>> X, y = theta.sample(10, rng=0)
+    >>> X.shape, theta.sparsity
+    ((10, 4), 2)
     """
 
     beta: float
@@ -104,7 +110,7 @@ class Parameter:
         return noise
 
     def sample(
-        self, n: int, *, size: int | None = None, rng: Any = None
+        self, n: int, *, size: int | None = None, rng: Seed = None
     ) -> tuple[FloatArray, FloatArray]:
         """Draw a data set.
 
@@ -130,6 +136,36 @@ class Parameter:
         X[..., 0] = W @ self.pi + self.sigma_v * X[..., 0]
         return X, X @ np.append(self.beta, self.gamma) + self.sigma * rng.standard_normal(rows)
 
+    def compressed_sample(
+        self, n: int, *, size: int | None = None, rng: Seed = None
+    ) -> tuple[FloatArray, FloatArray]:
+        """Draw p + 1 rows that stand for n, at a cost that does not depend on n.
+
+        Their means of squares and products have exactly the joint law of those of n rows, by
+        Bartlett's decomposition. So does any statistic that uses the rows only through such means.
+
+        Parameters
+        ----------
+        n : int
+            The number of rows that they stand for, above p.
+        size : int, optional
+            Draw this many data sets, along a new first axis.
+        rng : int or numpy.random.Generator, optional
+            The source of randomness.
+
+        Returns
+        -------
+        X : ndarray, shape (p + 1, p)
+        y : ndarray, shape (p + 1,)
+        """
+        rng, k, factor = np.random.default_rng(rng), self.p + 1, self.factor()
+        rows = float(count("n", n, low=k, high=1e300))
+        shape = (k,) if size is None else (count("size", size), k)
+        root = np.triu(rng.standard_normal((*shape, k)))
+        root[..., range(k), range(k)] = np.sqrt(rng.chisquare(rows - np.arange(k), shape))
+        data = math.sqrt(k / rows) * root @ factor.T
+        return np.roll(data[..., :-1], 1, axis=-1), data[..., -1]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Space:
@@ -137,7 +173,7 @@ class Space:
 
     With its first three attributes alone it is the large space (4).
 
-    Attributes
+    Parameters
     ----------
     eigenvalue_bound : float
         M: the covariance of X has eigenvalues in [1 / M, M].
@@ -151,6 +187,12 @@ class Space:
         kappa: a lower bound on sigma.
     beta_range : (float, float)
         Bounds on beta.
+
+    Examples
+    --------
+    >>> space = Space(eigenvalue_bound=2, noise_bound=1, norm_bound=1)
+    >>> space.violations(Parameter(beta=2, gamma=[0], pi=[0]))
+    ['norm']
     """
 
     eigenvalue_bound: float

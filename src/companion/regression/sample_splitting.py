@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from companion._common.types import FloatArray
-from companion._common.validation import probability
-from companion.regression.constants import printed_tuning
+from companion._common.validation import count, probability
+from companion.regression.constants import PrintedTuning, printed_tuning
 from companion.regression.estimators import Interval, model_data
-from companion.regression.lasso import lasso, scaled_lasso, universal_level
+from companion.regression.lasso import lasso, scaled_lasso, universal_penalty
 from companion.regression.model import Space
 from companion.regression.programs import correction_direction, projected_coefficients
 
@@ -20,12 +20,16 @@ from companion.regression.programs import correction_direction, projected_coeffi
 class FourFold(Interval):
     """The paper's interval. Its method `rejects` is the test psi*.
 
-    Attributes
+    Parameters
     ----------
     estimate, half_width : float
         The estimate (12), and c_n or its practical counterpart.
     large : ndarray of int
         The set A of (13): the columns of W that covary strongly with y.
+    xi, direction : ndarray
+        The third quarter's covariances with y on A, and u = Q xi from (14).
+    debiased : float
+        The debiased estimate of ``xi @ pi``, which is the centre of (15)'s first constraint.
     lasso_pi, pi : ndarray
         The lasso's estimate of pi, and the final one of (15).
     lasso_estimate : float
@@ -33,9 +37,19 @@ class FourFold(Interval):
     feasible : bool
         Whether every constraint of (14) and (15) holds, so that the programs are solved exactly.
         The two quadratic ones, which practical tuning omits, are checked afterwards.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).standard_normal((400, 501))
+    >>> fit = four_fold(X[:, :500], X[:, 0] + X[:, 500], s=2)
+    >>> fit.pi.shape, fit.feasible
+    ((499,), True)
     """
 
     large: NDArray[np.intp]
+    xi: FloatArray
+    direction: FloatArray
+    debiased: float
     lasso_pi: FloatArray
     pi: FloatArray
     lasso_estimate: float
@@ -43,7 +57,12 @@ class FourFold(Interval):
 
 
 def four_fold(
-    X: ArrayLike, y: ArrayLike, *, printed: Space | None = None, alpha: float = 0.05
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    s: int | None = None,
+    printed: Space | PrintedTuning | None = None,
+    alpha: float = 0.05,
 ) -> FourFold:
     """Estimate beta as in Section 4 of the paper.
 
@@ -55,18 +74,32 @@ def four_fold(
         Z, then W. Columns should have mean 0 and variances near 1, and rows a random order.
     y : array_like, shape (n,)
         The response, with mean 0.
-    printed : Space, optional
-        Use the printed constants for this space; Theorem 4 then needs n near 1e9. By default
-        each level is a noise scale times sqrt(2 log(p) / (n // 4)), the first constraint of (15)
-        is an equality, and the interval is Wald's, with no allowance for bias.
+    s : int, optional
+        The sparsity to insure against: one more than the non-zero entries of pi. The half-width
+        is Wald's plus s - 1 times the bias that one entry can cause. By default s is counted
+        from the fitted pi, which misses faint entries; Theorem 7 shows that every guess does.
+    printed : Space or PrintedTuning, optional
+        Use the printed constants for this space, or the constants given; Theorem 4 needs n near
+        1e9. The rows then matter only through each quarter's means of squares and products. By
+        default each constant is a noise scale times sqrt(2 log(p) / (n // 4)), and the first
+        constraint of (15) is an equality.
     alpha : float, optional
         The level of the test.
 
     Returns
     -------
     FourFold
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).standard_normal((400, 501))
+    >>> fit = four_fold(X[:, :500], X[:, 0] + X[:, 500], s=2)
+    >>> fit.rejects(1), fit.rejects(0)
+    (False, True)
     """
     alpha = probability("alpha", alpha)
+    if s is not None and printed is not None:
+        raise ValueError("give s or printed, not both: the printed constants have their own s")
     X, y = model_data(X, y, rows=8)
     n, p = X.shape
     size = n // 4
@@ -75,9 +108,9 @@ def four_fold(
     y1, _, y3, y4 = (y[fold] for fold in folds)
     _, z2, _, z4 = (X[fold, 0] for fold in folds)
 
-    level = universal_level(size, p)
-    tuning = None if printed is None else printed_tuning(n, p, printed, alpha=alpha)
-    threshold = tuning.tau if tuning else level * math.sqrt(y1 @ y1 / size)
+    unit = universal_penalty(size, p)
+    tuning = printed_tuning(n, p, printed, alpha=alpha) if isinstance(printed, Space) else printed
+    threshold = tuning.tau if tuning else unit * math.sqrt(y1 @ y1 / size)
     large = np.flatnonzero(np.abs(y1 @ W1 / size) > threshold)
     x = np.zeros(p - 1)
     x[large] = y3 @ W3[:, large] / size
@@ -85,11 +118,12 @@ def four_fold(
         lasso_pi = lasso(W2, z2, tuning.lambda_pi / 2)
         u_bound, slack, q_bound = tuning.lambda_omega, tuning.eta_pi, tuning.lambda_pi / 4
     else:
-        lasso_pi, noise = scaled_lasso(W2, z2, level)
-        u_bound, slack, q_bound = level * float(np.linalg.norm(x)), 0, level * noise
+        lasso_pi, noise = scaled_lasso(W2, z2, unit)
+        u_bound, slack, q_bound = unit * float(np.linalg.norm(x)), 0, unit * noise
 
     lasso_v = z4 - W4 @ lasso_pi
-    fitted = W4 @ correction_direction(W4, x, u_bound)
+    direction = correction_direction(W4, x, u_bound)
+    fitted = W4 @ direction
     centre = x @ lasso_pi + fitted @ lasso_v / size  # x' times the debiased estimate of pi
     pi, feasible = projected_coefficients(W4, z4, x, centre, slack, q_bound)
     v = z4 - W4 @ pi
@@ -97,17 +131,23 @@ def four_fold(
         raise ValueError("X column 0 has no variation of its own in the last quarter of the rows")
     estimate = v @ y4 / (v @ v)
 
-    if printed and tuning:
+    if tuning:
         half_width = tuning.half_width
         feasible &= fitted @ fitted / size <= tuning.eta_omega
-        feasible &= v @ v / size >= 1 / (2 * printed.eigenvalue_bound)
+        feasible &= v @ v / size >= tuning.least_variance
     else:
         error = np.linalg.norm(v * (y4 - estimate * v)) / (v @ v)
-        half_width = float(-special.ndtri(alpha / 2) * error)
+        entries = np.count_nonzero(pi) if s is None else count("s", s, high=p) - 1
+        # An entry of pi is off by about q_bound, and outside A it meets a covariance < threshold.
+        bias = entries * q_bound * threshold / (v @ v / size)
+        half_width = float(-special.ndtri(alpha / 2) * error + bias)
     return FourFold(
         estimate=float(estimate),
         half_width=half_width,
         large=large,
+        xi=x,
+        direction=direction,
+        debiased=float(centre),
         lasso_pi=lasso_pi,
         pi=pi,
         lasso_estimate=float(lasso_v @ y4 / (lasso_v @ lasso_v)),
