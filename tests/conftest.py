@@ -1,7 +1,9 @@
 """Oracles for the posterior. They share no code with the package."""
 
+import decimal
 import itertools
 import math
+from decimal import Decimal
 from types import SimpleNamespace
 
 import mpmath as mp
@@ -10,21 +12,21 @@ import pytest
 
 
 def _recursion(log_factors, log_prior):
-    """Log odds and the dimension's law, by the quadratic forward-backward recursion."""
-    factors = np.asarray(log_factors, np.longdouble)
-    n = factors.size
-    binomials = np.array([math.log(math.comb(n, k)) for k in range(n + 1)])
-    future = [np.asarray(log_prior, np.longdouble) - binomials]
-    for factor in factors[::-1]:
-        future.append(np.logaddexp(future[-1][:-1], factor + future[-1][1:]))
-    past, log_odds = np.zeros(1, np.longdouble), np.empty(n)
-    for i, factor in enumerate(factors):
-        ahead = future[n - 1 - i]
-        inside, outside = (np.logaddexp.reduce(past + part) for part in (ahead[1:], ahead[:-1]))
-        log_odds[i] = factor + inside - outside
-        past = np.logaddexp(np.append(past, -np.inf), np.append(-np.inf, past + factor))
-    joint = past + future[0]
-    return log_odds, np.exp(joint - np.logaddexp.reduce(joint)).astype(float)
+    """Log odds and the dimension's law, by the quadratic recursion in 28-digit decimals."""
+    with decimal.localcontext(Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN):
+        factors = [Decimal(float(value)).exp() for value in log_factors]
+        n = len(factors)
+        prior = [Decimal(float(value)).exp() / math.comb(n, k) for k, value in enumerate(log_prior)]
+        future = [np.array(prior)]
+        for factor in factors[::-1]:
+            future.append(future[-1][:-1] + factor * future[-1][1:])
+        past, log_odds = np.array([Decimal(1)]), np.empty(n)
+        for i, factor in enumerate(factors):
+            ahead = future[n - 1 - i]
+            log_odds[i] = (factor * (past @ ahead[1:])).ln() - (past @ ahead[:-1]).ln()
+            past = np.append(past, Decimal(0)) + np.append(Decimal(0), past * factor)
+        joint = past * future[0]
+        return log_odds, (joint / joint.sum()).astype(float)
 
 
 def _laplace_factor(x, sigma=1, scale=2):
@@ -34,7 +36,7 @@ def _laplace_factor(x, sigma=1, scale=2):
 
 
 def _enumeration(x, log_prior):
-    """Every support's probability, the log odds and the log evidence, for the default slab."""
+    """Every support's probability, the log odds and the log evidence, for the slab above."""
     n = len(x)
     with mp.workdps(60):
         factors = [_laplace_factor(value) for value in x]

@@ -107,6 +107,56 @@ def test_interpolation_over_many_coordinates_matches_the_closed_form(spread):
     assert_allclose(one.log_evidence, other.log_evidence, rtol=1e-13)
 
 
+@pytest.mark.parametrize(
+    ("new", "old"),
+    [
+        (stats.Normal(mu=1, sigma=3), stats.norm(1, 3)),
+        (3 * stats.Normal() + 1, stats.norm(1, 3)),
+        (stats.Uniform(a=-1, b=4), stats.uniform(-1, 5)),
+        (2 * stats.make_distribution(stats.laplace)(), stats.laplace(scale=2)),
+        (stats.make_distribution(stats.t)(df=4), stats.t(4)),
+        (stats.Mixture([stats.Uniform(a=-2, b=0), stats.Uniform(a=0, b=2)]), stats.uniform(-2, 4)),
+    ],
+)
+def test_new_scipy_classes_match_the_frozen_ones(new, old):
+    x, sigma = [0.2, -3.0, 7.0, 1.5, 1.0], [1, 0.5, 2, 0, np.inf]
+    one, other = (nonzero(x, sigma, slab) for slab in (new, old))
+    assert_allclose(one.to_frame(), other.to_frame(), atol=1e-8)
+    assert_allclose(one.log_evidence, other.log_evidence, atol=1e-9)
+
+
+@given(
+    st.lists(
+        st.tuples(st.floats(-12, 0), st.floats(-20, 20), st.floats(-3, 3)), min_size=1, max_size=5
+    ),
+    st.floats(-30, 30) | st.sampled_from([1e3, -1e6]),
+    st.floats(0.01, 1 - 1e-9),
+)
+def test_a_mixture_of_normals_matches_mpmath(parts, x, level):
+    weights, locs, scales = np.transpose(parts)
+    weights, scales = np.exp(weights) / np.exp(weights).sum(), 10**scales
+    normals = [stats.Normal(mu=m, sigma=s) for m, s in zip(locs, scales, strict=True)]
+    slab = stats.Mixture(normals, weights=weights)
+    posterior = sparse_posterior([x], sigma=2, slab=slab, dimension_prior=Binomial(1, 0.5))
+    given_nonzero = nonzero([x], 2, slab)
+    with mp.workdps(40):
+        w, m, v = (np.array([mp.mpf(a) for a in row]) for row in (weights, locs, scales**2))
+        w = w * [mp.npdf(x, a, mp.sqrt(b + 4)) for a, b in zip(m, v, strict=True)]
+        log_factor, w = mp.log(w.sum() / mp.npdf(x, 0, 2)), w / w.sum()
+        m, v = (x * v + 4 * m) / (v + 4), 4 * v / (v + 4)
+
+        def cdf(t):
+            return w @ [mp.ncdf(t, a, mp.sqrt(b)) for a, b in zip(m, v, strict=True)]
+
+        assert_allclose(posterior.log_odds, float(log_factor), atol=1e-9, rtol=1e-9)
+        assert_allclose(given_nonzero.mean, float(w @ m), atol=1e-8, rtol=0)
+        assert_allclose(given_nonzero.sd, float(mp.sqrt(w @ (v + (m - w @ m) ** 2))), atol=1e-8)
+        assert_allclose(given_nonzero.lfsr, float(min(cdf(0), 1 - cdf(0))), atol=1e-9)
+        tail = (1 - level) / 2
+        for (end,), below in zip(given_nonzero.interval(level), (tail, 1 - tail), strict=True):
+            assert cdf(end - 1e-8) - 1e-14 <= below <= cdf(end + 1e-8) + 1e-14
+
+
 def test_a_pole_away_from_zero():
     # The arcsine law is that of cos(angle) for a uniform angle.
     theta = 1 + np.cos(np.pi * (np.arange(200) + 0.5) / 200)

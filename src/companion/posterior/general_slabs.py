@@ -2,7 +2,6 @@
 
 import math
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri, wofz
@@ -10,7 +9,7 @@ from scipy.special import ndtr, ndtri, wofz
 from companion._common.types import FloatArray, IntArray
 from companion.posterior.chebyshev import tabulate
 from companion.posterior.chunks import chunks
-from companion.posterior.quadrature import Density, Mesh
+from companion.posterior.quadrature import Density, Frozen, Mesh
 from companion.posterior.slabs import LOG_ROOT_2PI, Update, log_null
 
 _BATCH = 512
@@ -19,7 +18,7 @@ _BATCH = 512
 class QuadratureSlab:
     """Any frozen continuous scipy distribution."""
 
-    def __init__(self, law: Any) -> None:
+    def __init__(self, law: Frozen) -> None:
         self._law = law
         self._last: tuple[FloatArray, FloatArray, FloatArray] | None = None
 
@@ -96,7 +95,7 @@ class QuadratureSlab:
 class CauchySlab(QuadratureSlab):
     """A Cauchy slab. Its marginal is the Voigt profile, the real part of Faddeeva's function."""
 
-    def __init__(self, law: Any, loc: float, scale: float) -> None:
+    def __init__(self, law: Frozen, loc: float, scale: float) -> None:
         super().__init__(law)
         self._loc, self._scale = loc, scale
 

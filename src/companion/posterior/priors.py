@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, xlogy
 
 from companion._common.types import FloatArray
@@ -23,7 +23,9 @@ def _log_products(ratios: FloatArray) -> FloatArray:
     row = min(1024, ratios.size + 1)
     table = np.zeros((ratios.size // row + 1, row))
     np.log(ratios, out=table.ravel()[1 : ratios.size + 1])
-    carried = np.cumsum(table[:-1].sum(axis=1), dtype=np.longdouble).astype(float)
+    totals = table[:-1].sum(axis=1)
+    whole = np.rint(totals)  # These add up exactly, and what is left is small.
+    carried = np.cumsum(whole) + np.cumsum(totals - whole)
     np.cumsum(table, axis=1, out=table)
     table[1:] += carried[:, None]
     return table.ravel()[: ratios.size + 1]
@@ -34,6 +36,13 @@ def log_binomials(n: int) -> FloatArray:
     k = np.arange(n // 2)
     half = _log_products((n - k) / (k + 1))
     return np.concatenate([half, half[: n - n // 2][::-1]])
+
+
+class DimensionPrior(Protocol):
+    """A prior on the number of nonzero means, such as a discrete scipy distribution."""
+
+    def logpmf(self, k: ArrayLike, /) -> FloatArray:
+        """Return the log probability of each dimension in `k`, up to a constant."""
 
 
 class _SupportPrior:
@@ -52,7 +61,7 @@ class _SupportPrior:
         return np.where(inside, table[np.where(inside, k, 0).astype(int)], -np.inf)
 
 
-def _in_range(k: ArrayLike, n: int) -> Any:
+def _in_range(k: ArrayLike, n: int) -> NDArray[np.bool_]:
     size = np.asarray(k)
     return (size >= 0) & (size <= n) & (size == np.floor(size))
 
@@ -67,6 +76,11 @@ class BetaBinomial(_SupportPrior):
         The number of means.
     a, b : float
         Positive shapes, 1 and n + 1 by default: the prior then about halves at each step in k.
+
+    Examples
+    --------
+    >>> np.exp(BetaBinomial(100).logpmf([0, 1, 2])).round(3)
+    array([0.502, 0.251, 0.125])
     """
 
     n: int
@@ -90,7 +104,20 @@ class BetaBinomial(_SupportPrior):
 
 @dataclass
 class Binomial(_SupportPrior):
-    """Each of `n` means is nonzero with the known probability `weight`."""
+    """Each of `n` means is nonzero with the known probability `weight`.
+
+    Parameters
+    ----------
+    n : int
+        The number of means.
+    weight : float
+        A probability strictly between 0 and 1.
+
+    Examples
+    --------
+    >>> np.exp(Binomial(2, 0.1).logpmf([0, 1, 2])).round(3)
+    array([0.81, 0.18, 0.01])
+    """
 
     n: int
     weight: float
@@ -116,6 +143,11 @@ class ComplexityPrior:
     a, b : float
         Positive constants. The prior decreases up to k = n if b is at least e. The theorems ask
         for a >= 1, which shrinks hard; a = 0.1 has a smaller risk at moderate n.
+
+    Examples
+    --------
+    >>> ComplexityPrior(100).logpmf([0, 1, 2]).round(2)
+    array([  0.  ,  -5.7 , -10.02])
     """
 
     n: int
@@ -141,7 +173,16 @@ class EmpiricalBayes:
     """A `Binomial` prior whose weight maximises the marginal likelihood of the data.
 
     The weight is kept between 1 / (n + 1) and n / (n + 1), so that no coordinate is certain a
-    priori. The fitted prior is the result's ``dimension_prior``.
+    priori. The fitted prior is the result's ``dimension_prior``. It takes no parameters.
+
+    Examples
+    --------
+    >>> from scipy import stats
+    >>> from companion import sparse_posterior
+    >>> x = [0.3, -1.1, 6.2, 0.4, -5.0, 0.1]
+    >>> fit = sparse_posterior(x, sigma=1, dimension_prior=EmpiricalBayes(), slab=stats.cauchy())
+    >>> round(fit.dimension_prior.weight, 2)
+    0.79
     """
 
 
@@ -160,17 +201,21 @@ def fit_weight(nodes: Nodes | None, n: int, zeros: int, nonzeros: int) -> Binomi
     return Binomial(n, float(expit(low)))
 
 
-def log_weights(prior: Any, n: int) -> tuple[FloatArray, list[int]]:
+def check_prior(prior: object, n: int) -> None:
+    """Refuse what cannot be a prior on the dimension of n means."""
+    if isinstance(prior, _SupportPrior | ComplexityPrior) and prior.n != n:
+        raise ValueError(f"dimension_prior is for n = {prior.n}, but x has {n} entries")
+    if isinstance(prior, type) or not callable(getattr(prior, "logpmf", None)):
+        raise ValueError(f"dimension_prior must be an object with a logpmf method, got {prior!r}")
+
+
+def log_weights(prior: DimensionPrior, n: int) -> tuple[FloatArray, list[int]]:
     """Return log(prior(k) / C(n, k)) for k = 0, ..., n, with the prior normalised on that range.
 
     Also return the dimensions next to which the prior's `logpmf` seems to underflow.
     """
-    if isinstance(prior, _SupportPrior | ComplexityPrior) and prior.n != n:
-        raise ValueError(f"dimension_prior is for n = {prior.n}, but x has {n} entries")
     if isinstance(prior, _SupportPrior):
         return prior.log_weights(), []
-    if isinstance(prior, type) or not callable(getattr(prior, "logpmf", None)):
-        raise ValueError(f"dimension_prior must be an object with a logpmf method, got {prior!r}")
     table = np.empty(n + 1)
     for block in chunks(n + 1, 1 << 16):
         k = np.arange(block.start, block.stop)

@@ -5,10 +5,11 @@ is found and resolved wherever it lies. Panels use the Clenshaw-Curtis rule: it 
 so it sees a peak at a breakpoint, and its series gives an error estimate and the quantiles.
 """
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebint, chebpts2, chebval, chebvander
+from numpy.typing import ArrayLike
 
 from companion._common.types import FloatArray, IntArray
 from companion.posterior.chunks import chunks
@@ -24,10 +25,23 @@ _TOLERANCE = 1e-12
 _MOST_PANELS = 4000
 
 
+class Frozen(Protocol):
+    """The methods of a frozen scipy distribution that a slab needs."""
+
+    def logpdf(self, x: ArrayLike, /) -> FloatArray: ...
+    def cdf(self, x: ArrayLike, /) -> FloatArray: ...
+    def sf(self, x: ArrayLike, /) -> FloatArray: ...
+    def ppf(self, q: ArrayLike, /) -> FloatArray: ...
+    def support(self) -> tuple[float, float]: ...
+    def median(self) -> float: ...
+    def mean(self) -> float: ...
+    def std(self) -> float: ...
+
+
 class Density:
     """A frozen scipy distribution, with the points at which its shape may change."""
 
-    def __init__(self, law: Any) -> None:
+    def __init__(self, law: Frozen) -> None:
         self.law = law
         self.low, self.high = (float(end) for end in law.support())
         self.landmarks = np.asarray(law.ppf([0.001, 0.25, 0.5, 0.75, 0.999]), dtype=float)

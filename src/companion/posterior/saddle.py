@@ -38,11 +38,6 @@ def reach(n: int) -> float:
     return 40 + 2 * math.log(2 * n)
 
 
-def softplus(u: FloatArray) -> FloatArray:
-    """Return log(1 + e^u)."""
-    return np.maximum(u, 0) + np.log1p(np.exp(-np.abs(u)))
-
-
 def saddles(nodes: Nodes, sizes: IntArray) -> Saddles:
     """Find for each size j the tilt under which the mean number of heads is j + 1/2."""
     mean = sizes.astype(float) + 0.5

@@ -10,12 +10,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softplus
 
 from companion._common.types import FloatArray, IntArray
 from companion.posterior.compression import Nodes
 from companion.posterior.draws import conditional_coins
-from companion.posterior.saddle import reach, saddles, scan, softplus
+from companion.posterior.saddle import reach, saddles, scan
 
 # A window ends where the coins' mass falls to this share of its peak, to keep relative accuracy.
 _FLOOR = 1e-3

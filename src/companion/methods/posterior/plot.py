@@ -1,24 +1,42 @@
 """The picture of a sparse posterior."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
-import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.transforms import Bbox
+
+from companion._common.types import FloatArray
+from companion.posterior.laws import Distribution
 
 if TYPE_CHECKING:
-    from companion.methods.posterior.result import SparsePosterior
+    import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib.transforms import Bbox
 
 _MOST_LABELS = 8
 
 
-def plot_posterior(posterior: "SparsePosterior", level: float, ax: Axes | None) -> Axes:
-    """Draw on `ax`, or on a new figure, and return the axes."""
-    low, high = posterior.interval(level)
-    if ax is None:
-        ax = plt.subplots(figsize=(8, 4), layout="constrained")[1]
-    x, median = posterior.x, posterior.median
+class Drawn(Protocol):
+    """What the picture needs of a posterior."""
+
+    x: FloatArray
+    index: "pd.Index | None"
+    learned: tuple[str, ...]
+
+    @property
+    def median(self) -> FloatArray: ...
+    @property
+    def log_odds(self) -> FloatArray: ...
+    @property
+    def inclusion(self) -> FloatArray: ...
+    @property
+    def slab(self) -> Distribution: ...
+
+
+def plot_posterior(
+    ax: "Axes", posterior: Drawn, interval: tuple[FloatArray, FloatArray], level: float
+) -> "Axes":
+    """Draw on `ax`, and return it."""
+    x, median, (low, high) = posterior.x, posterior.median, interval
     shown = np.flatnonzero(posterior.log_odds > 0)
     many = x.size > 5000
     ax.plot(x, ".", color="0.65", markersize=2 if many else 4, rasterized=many, label="observation")
@@ -28,21 +46,39 @@ def plot_posterior(posterior: "SparsePosterior", level: float, ax: Axes | None) 
         low[shown],
         high[shown],
         color="C0",
-        alpha=0.6,
+        alpha=0.6 if shown.size < 200 else 0.15,
         rasterized=many,
-        label=f"{100 * level:g}% credible interval",
+        label=f"{100 * level:g}% interval",
     )
-    label = "posterior median, if inclusion > 1/2"
-    ax.plot(shown, median[shown], "o", color="C0", markersize=4, rasterized=many, label=label)
+    label = "median, if inclusion > 1/2"
+    size = 4 if shown.size < 200 else 2
+    ax.plot(shown, median[shown], "o", color="C0", markersize=size, rasterized=many, label=label)
     if posterior.index is not None:
         strongest = shown[np.argsort(-posterior.log_odds[shown])[:_MOST_LABELS]]
         _label(ax, [(str(posterior.index[i]), i, median[i]) for i in strongest])
     ax.set(xlabel="position", ylabel="value")
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, fontsize="small")
+    if posterior.learned:
+        _draw_prior(ax, posterior)
     return ax
 
 
-def _label(ax: Axes, points: list[tuple[str, float, float]]) -> None:
+def _draw_prior(ax: "Axes", posterior: Drawn) -> None:
+    """Draw the slab sideways in the right margin, on the scale of the values."""
+    ends = ax.get_ylim()
+    edges = np.linspace(*ends, 201)
+    side = ax.inset_axes((1.02, 0, 0.16, 1), sharey=ax)
+    # Masses, unlike densities at points, cannot miss a narrow peak. The root keeps tails in view.
+    height = np.sqrt(np.maximum(np.diff(posterior.slab.cdf(edges)), 0))
+    side.fill_betweenx((edges[1:] + edges[:-1]) / 2, height, color="C1", alpha=0.7, linewidth=0)
+    side.set(xticks=[], ylim=ends, xlim=(0, None))
+    origin = "learned" if "slab" in posterior.learned else "given"
+    share = 100 * posterior.inclusion.mean()
+    side.set_xlabel(f"{origin} slab\n(root of density)\n{share:.3g}% nonzero", fontsize="small")
+    side.tick_params(left=False, labelleft=False)
+
+
+def _label(ax: "Axes", points: list[tuple[str, float, float]]) -> None:
     """Name the points in turn, skipping a name that would overlap an earlier one."""
     ax.autoscale_view()
     taken: list[Bbox] = []

@@ -1,16 +1,27 @@
 """The posterior that `sparse_posterior` returns."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit, ndtri
 
-from companion._common.types import FloatArray, IntArray
+from companion._common.types import FloatArray, IntArray, Seed
 from companion._common.validation import count, probability
+from companion.methods.posterior.discoveries import extension, supported
+from companion.methods.posterior.learning import EXTRA_ZEROS, resolution
+from companion.methods.posterior.plot import plot_posterior
+from companion.methods.result import Result, axes
 from companion.posterior.compression import Nodes
 from companion.posterior.coordinates import Coordinates
-from companion.posterior.priors import EmpiricalBayes, fit_weight, log_weights
+from companion.posterior.laws import Distribution
+from companion.posterior.priors import (
+    Binomial,
+    DimensionPrior,
+    EmpiricalBayes,
+    fit_weight,
+    log_weights,
+)
 from companion.posterior.support import SupportPosterior
 
 if TYPE_CHECKING:
@@ -21,10 +32,31 @@ _MOST_DRAWN = 10**9
 
 
 class CredibleInterval(NamedTuple):
-    """The ends of one closed interval for each coordinate."""
+    """The ends of one closed interval for each coordinate.
+
+    Parameters
+    ----------
+    low, high : ndarray of shape (n,)
+        The lower and upper ends.
+
+    Examples
+    --------
+    >>> from companion import sparse_posterior
+    >>> low, high = sparse_posterior([0.3, -1.1, 9.0], sigma=1).interval(0.9)
+    >>> low > 0
+    array([False, False,  True])
+    """
 
     low: FloatArray
     high: FloatArray
+
+
+class Noise(NamedTuple):
+    """The noise levels, the degrees of freedom that they do not allow for, and their origin."""
+
+    sigma: FloatArray
+    df: float
+    source: str
 
 
 def _frozen(values: FloatArray) -> FloatArray:
@@ -33,40 +65,78 @@ def _frozen(values: FloatArray) -> FloatArray:
     return values
 
 
-class SparsePosterior:
+class SparsePosterior(Result):
     """The posterior of n sparse means. Summaries are computed on first use, and are read-only.
+
+    It is made by `sparse_posterior`, not directly.
 
     Attributes
     ----------
     x, sigma : ndarray
-        The data and the noise level of each coordinate.
+        The data, and the noise level used for each coordinate, after any allowance for `df`.
     dimension_prior
-        The prior used; for `EmpiricalBayes`, the fitted `Binomial`.
+        The prior used. If it was learned, or was `EmpiricalBayes`, it is the fitted `Binomial`.
+    learned : tuple of str
+        Those of "dimension_prior" and "slab" that were left out, and learned from the data.
     index : pandas.Index or None
-        The labels of `x`, if it was a Series.
+        The labels of `x`, if it had any.
+
+    Examples
+    --------
+    >>> from companion import sparse_posterior
+    >>> posterior = sparse_posterior([0.3, -1.1, 9.0], sigma=1)
+    >>> posterior.learned
+    ('dimension_prior', 'slab')
+    >>> posterior.median.round()
+    array([0., 0., 9.])
     """
 
-    def __init__(self, coordinates: Coordinates, prior: Any, index: Any) -> None:
-        self._coordinates, self.index = coordinates, index
+    def __init__(
+        self,
+        coordinates: Coordinates,
+        prior: DimensionPrior | EmpiricalBayes | None,
+        noise: Noise,
+        index: "pd.Index | None",
+    ) -> None:
+        self._coordinates, self._noise, self.index = coordinates, noise, index
         self.x, self.sigma = _frozen(coordinates.x), coordinates.sigma
+        self.learned = ("dimension_prior",) * (prior is None) + ("slab",) * bool(
+            coordinates.learned
+        )
         n, exact = self.x.size, coordinates.exact
         # Coordinates seen without noise are known to be in or out, and only shift the prior.
         self._known = exact[self.x[exact] != 0]
         self._free = np.flatnonzero(self.sigma > 0) if exact.size else slice(None)
-        known, free = self._known.size, n - exact.size
-        nodes = Nodes(coordinates.log_factor[self._free]) if free else None
-        if isinstance(prior, EmpiricalBayes):
-            prior = fit_weight(nodes, n, exact.size - known, known)
-        self.dimension_prior = prior
-        weights, edges = log_weights(prior, n)
-        weights = weights[known : known + free + 1]
-        if exact.size and weights.max() == -np.inf:
+        if prior is None or isinstance(prior, EmpiricalBayes):
+            zeros = exact.size - self._known.size + EXTRA_ZEROS * (prior is None)
+            prior = fit_weight(self._nodes, n, zeros, self._known.size)
+        self.dimension_prior: DimensionPrior = prior
+        if not isinstance(prior, Binomial):
+            self._check_prior()
+
+    @cached_property
+    def _nodes(self) -> Nodes | None:
+        factors = self._coordinates.log_factor[self._free]
+        return Nodes(factors) if factors.size else None
+
+    @cached_property
+    def _weights(self) -> tuple[FloatArray, list[int]]:
+        """The log prior of a support of each size among the free coordinates, and its edges."""
+        weights, edges = log_weights(self.dimension_prior, self.x.size)
+        known, free = self._known.size, self.x.size - self._coordinates.exact.size
+        return weights[known : known + free + 1], edges
+
+    @cached_property
+    def _support(self) -> SupportPosterior | None:
+        return None if self._nodes is None else SupportPosterior(self._nodes, self._weights[0])
+
+    def _check_prior(self) -> None:
+        (weights, edges), known = self._weights, self._known.size
+        if self._coordinates.exact.size and weights.max() == -np.inf:
             raise ValueError(
-                f"dimension_prior has no mass on {known}, ..., {known + free}, the dimensions "
-                "that the entries with sigma = 0 allow"
+                f"dimension_prior has no mass on {known}, ..., {known + weights.size - 1}, the "
+                "dimensions that the entries with sigma = 0 allow"
             )
-        self._support = None if nodes is None else SupportPosterior(nodes, weights)
-        self._log_known_weight = float(weights[0])
         for k in edges:
             if self.dimension_pmf[k] > 1e-12:
                 raise ValueError(
@@ -75,19 +145,39 @@ class SparsePosterior:
                 )
 
     def __repr__(self) -> str:
+        prior, slab = "given", "given"
+        if isinstance(self.dimension_prior, Binomial):
+            prior = "learned" if "dimension_prior" in self.learned else "binomial"
+            prior += f"; each mean is nonzero with probability {self.dimension_prior.weight:.3g}"
+        if self._coordinates.learned:
+            low, high = self._coordinates.learned.central_range(0.9)
+            slab = f"learned; 90% of it lies from {low:.3g} to {high:.3g}, with a heavy tail"
         return (
-            f"SparsePosterior(n={self.x.size}, expected nonzero={self.inclusion.sum():.4g}, "
-            f"with inclusion above 1/2={np.count_nonzero(self.log_odds > 0)})"
+            f"Sparse posterior of {self.x.size:,} means: {self.discoveries(0.05).size:,} "
+            "discovered at a false discovery rate of 5%.\n"
+            f"  expected nonzero: {self.inclusion.sum():,.1f}, and "
+            f"{np.count_nonzero(self.log_odds > 0):,} are more likely nonzero than not\n"
+            f"  dimension prior: {prior}\n"
+            f"  slab: {slab}\n"
+            f"  sigma: {self._noise.source}"
         )
 
     @property
-    def slab(self) -> Any:
-        """The slab used, as a frozen scipy distribution."""
-        return self._coordinates.law
+    def slab(self) -> Distribution:
+        """The slab used. If it was learned, it is a ``scipy.stats.Mixture`` of normals."""
+        return self._coordinates.distribution
+
+    @cached_property
+    def resolution(self) -> float:
+        """The sd of effects that the data cannot tell from zero, or 0 if nothing was learned."""
+        noisy = self._coordinates.noisy
+        return resolution(self.x[noisy], self.sigma[noisy]) if self.learned else 0.0
 
     @cached_property
     def log_odds(self) -> FloatArray:
         """The log odds that each mean is nonzero. They stay exact where `inclusion` rounds to 1."""
+        if isinstance(self.dimension_prior, Binomial):  # The coordinates are then independent.
+            return _frozen(self._coordinates.log_factor + logit(self.dimension_prior.weight))
         if self._support is not None and isinstance(self._free, slice):
             return _frozen(self._support.log_odds)
         log_odds = self._coordinates.log_factor.copy()
@@ -136,7 +226,7 @@ class SparsePosterior:
         null, slab = self._coordinates.log_densities()
         known = float(slab[self._known].sum())
         if self._support is None:
-            return known + self._log_known_weight
+            return known + float(self._weights[0][0])
         return known + self._support.log_evidence(null[self._free], slab[self._free])
 
     def _quantile(self, below: float, above: float) -> FloatArray:
@@ -156,14 +246,23 @@ class SparsePosterior:
     def interval(self, level: float = 0.95) -> CredibleInterval:
         """Return equal-tailed credible intervals, each with probability at least `level`.
 
-        An end that falls in the atom at zero is exactly zero, so a coordinate that is very
-        probably null gets the interval [0, 0]. These are not confidence intervals: a small nonzero
-        mean is often missed.
+        An end that falls in the atom at zero is exactly zero, so under a given prior a coordinate
+        that is very probably null gets [0, 0]. A learned atom also stands for effects too small to
+        detect, so an interval that holds zero is then widened to hold those: see `resolution`.
+        Coverage is an average over the coordinates, not a promise for each.
         """
         tail = (1 - probability("level", level)) / 2
-        return CredibleInterval(self._quantile(tail, 1 - tail), self._quantile(1 - tail, tail))
+        low, high = self._quantile(tail, 1 - tail), self._quantile(1 - tail, tail)
+        if self.resolution:
+            rows = np.flatnonzero((low <= 0) & (high >= 0) & (self.sigma > 0))
+            kept = 1 / np.hypot(1, self.sigma[rows] / self.resolution)
+            centre = kept**2 * self.x[rows]
+            radius = -ndtri(tail) / np.hypot(1 / self.resolution, 1 / self.sigma[rows])
+            low[rows] = np.minimum(low[rows], centre - radius)
+            high[rows] = np.maximum(high[rows], centre + radius)
+        return CredibleInterval(low, high)
 
-    def sample(self, size: int = 1, *, rng: Any = None) -> FloatArray:
+    def sample(self, size: int = 1, *, rng: Seed = None) -> FloatArray:
         """Return independent exact draws from the joint posterior, of shape (size, n).
 
         `rng` is a seed or a generator. At most 1e9 numbers are returned by one call.
@@ -180,19 +279,23 @@ class SparsePosterior:
         return draws
 
     def discoveries(self, fdr: float = 0.05) -> IntArray:
-        """Return the positions of the longest list whose expected share of nulls is at most `fdr`.
+        """Return the positions of the means found to be nonzero, at the false discovery rate `fdr`.
 
-        The strongest come first. Tied coordinates enter together or not at all. The expectation is
-        under the posterior, so it rests on the model and on sigma.
+        The strongest come first, and tied coordinates enter together or not at all. Under a given
+        prior, this is the longest list whose posterior expected share of nulls is at most `fdr`.
+        If any of the prior was learned, the list draws only on entries whose p-values support it:
+        Benjamini and Hochberg's list, and a few beyond. If all was learned, it starts from theirs.
         """
-        fdr = probability("fdr", fdr)
-        null = expit(np.sort(-self.log_odds))
-        allowed = np.cumsum(null) <= fdr * np.arange(1, null.size + 1)
-        allowed[:-1] &= null[1:] > null[:-1]
-        if not allowed.any():
-            return np.empty(0, np.intp)
-        chosen = np.flatnonzero(expit(-self.log_odds) <= null[allowed][-1])
-        return chosen[np.argsort(-self.log_odds[chosen], kind="stable")]
+        fdr, odds = probability("fdr", fdr), self.log_odds
+        listed, pool = np.empty(0, np.intp), np.arange(self.x.size)
+        if self.learned:
+            rows = pool[self._coordinates.noisy]
+            found, beyond = supported(self.x[rows] / self.sigma[rows], self._noise.df, fdr)
+            listed, pool = np.append(self._known, rows[found]), rows[beyond]
+            if len(self.learned) == 1:
+                listed, pool = self._known, np.append(rows[found], pool)
+        chosen = np.sort(np.append(listed, pool[extension(odds[pool], fdr, odds[listed])]))
+        return chosen[np.argsort(-odds[chosen], kind="stable")]
 
     def to_frame(self, *, level: float = 0.95) -> "pd.DataFrame":
         """Return a table with one row for each coordinate, and intervals at `level`."""
@@ -202,8 +305,10 @@ class SparsePosterior:
         columns = {name: getattr(self, name) for name in names}
         return pd.DataFrame(columns | self.interval(level)._asdict(), index=self.index)
 
-    def plot(self, *, level: float = 0.95, ax: "Axes | None" = None) -> "Axes":
-        """Draw the data by position, with medians and intervals for the means probably nonzero."""
-        from companion.methods.posterior.plot import plot_posterior
+    def plot(self, ax: "Axes | None" = None, *, level: float = 0.95) -> "Axes":
+        """Draw the data by position, with medians and intervals for the means probably nonzero.
 
-        return plot_posterior(self, level, ax)
+        A learned prior is drawn in the margin.
+        """
+        interval = self.interval(level)
+        return plot_posterior(axes(ax), self, interval, level)
