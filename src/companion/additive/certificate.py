@@ -77,7 +77,7 @@ class Certificate:
         """A grid, and on it the gains' convex part, which goes on as a line past their end."""
         bends = np.maximum(np.diff(self.gains, 2, append=1), 0)
         slopes = np.append(0, np.cumsum(bends))
-        return self.step * np.arange(len(self.gains) + 1), np.append(0, np.cumsum(slopes))
+        return self.step * np.arange(len(self.gains) + 1.0), np.append(0, np.cumsum(slopes))
 
     def psi(self, shifts: FloatArray) -> FloatArray:
         """A lower bound on -log of the factor of any column with each of these positive x."""

@@ -35,7 +35,7 @@ class _Energy:
         df, u = columns * test.counts, -math.log(rarest)
         sd = math.sqrt(2 * df @ test.weights**2)
         top = sd * math.sqrt(2 * u) + 2 * u * test.weights[0]  # Lemma 16
-        edges = np.linspace(-min(df @ test.weights, 8 * sd), top, _CELLS + 1)[1:]
+        edges = np.linspace(-min(float(df @ test.weights), 8 * sd), top, _CELLS + 1)[1:]
         null = np.maximum(test.tail(edges, columns=columns), 1e-300)
         return cls(edges, null, test.tail(edges, shifts, columns))
 
