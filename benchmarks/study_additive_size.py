@@ -5,11 +5,9 @@ from functools import partial
 
 import numpy as np
 from scipy import special
-from study_additive_tables import PUBLIC, arguments, print_row, real_tables, stream
+from study_additive_tables import PUBLIC, arguments, print_row, real_tables, sizes, stream
 
-from companion import additive_test
-
-N, P, RESAMPLES = 200, 1000, 199
+N, P = 200, 1000
 NOISE = {
     "normal": lambda rng, n: rng.normal(size=n),
     "lognormal": lambda rng, n: rng.lognormal(size=n),
@@ -58,11 +56,11 @@ def pairs(rng):
     return {"X": X, "y": 2 * rng.normal(size=N // 2)[pair] + rng.normal(size=N), "strata": pair}
 
 
-def cages(sizes, adjusted, rng):
-    cage = np.repeat(np.arange(len(sizes)), sizes)
-    age = rng.normal(size=len(sizes))
+def cages(litters, adjusted, rng):
+    cage = np.repeat(np.arange(len(litters)), litters)
+    age = rng.normal(size=len(litters))
     X = correlated(rng, age)[cage] + rng.normal(size=(len(cage), 200)) / 2
-    y = (adjusted * age**2 + rng.normal(size=len(sizes)))[cage] + rng.normal(size=len(cage))
+    y = (adjusted * age**2 + rng.normal(size=len(litters)))[cage] + rng.normal(size=len(cage))
     return {"X": X, "y": y, "clusters": cage, "covariates": age[cage] if adjusted else None}
 
 
@@ -94,15 +92,8 @@ def nulls(tables):
 
 if __name__ == "__main__":
     options = arguments(__doc__, datasets=1000)
-    print_row("null", "n x p", "default", "independence")
+    print_row("null", "default", "independence", "refused")
     print_row(*["---"] * 4)
     for name, draw in nulls(real_tables(list(PUBLIC), options.tables)):
         if re.search(options.only, name):
-            rng, pvalues = stream(options.seed, name), []
-            for _ in range(options.datasets):
-                data = draw(rng)
-                result = additive_test(**data, n_resamples=RESAMPLES, rng=rng)
-                # The permutation half of the default is the test of independence.
-                pvalues.append([result.pvalue, result.scheme_pvalues["permutation"]])
-            shape = "{} x {}".format(*data["X"].shape)
-            print_row(name, shape, *(np.array(pvalues) <= 0.05).mean(axis=0))
+            print_row(name, *sizes(draw, options.datasets, stream(options.seed, name)))

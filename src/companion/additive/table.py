@@ -12,7 +12,13 @@ from companion.numerics.chi2 import log_sf
 
 # The weight that each truncation gives to its sparse cells together, and to its dense cell. The
 # weights affect power only. They were chosen on `comparison.SEVEN_SIGNALS`.
-WEIGHTS = {1: (0.18, 0.35), 2: (0.07, 0.07), 4: (0.25, 0.01), 8: (0.04, 0.005), 16: (0.02, 0.005)}
+WEIGHTS = {
+    1: (0.18, 0.55),
+    2: (0.08, 0.025),
+    4: (0.24, 0.005),
+    8: (0.04, 0.003),
+    16: (0.015, 0.002),
+}
 
 _TAIL = 20
 _TIE = 1e-3
@@ -24,9 +30,10 @@ __getattr__ = lazy(__name__, dict.fromkeys(["AdditiveTestResult", "additive_test
 class Cells:
     """A grid of truncations d by sparsities s, for p columns and `freedom` residual dimensions.
 
-    Sparsity 1 is the largest energy. Sparsities 2, 4, ... up to sqrt(p) / 2 are T_r(d), where a
+    Sparsity 1 is the largest energy. Sparsities 2, 4, ... up to sqrt(p) / 3 are T_r(d), where a
     null energy passes d + r^2 with probability 1 / (1 + p / s^2). That r has the paper's order in
-    both the bulk and the tail regime. The last sparsity, p, is the dense sum.
+    both the bulk and the tail regime. The last sparsity, p, is the dense sum, less that of
+    the truncation before: it holds the noise of the new functions only.
 
     Statistics are held in arrays of shape (responses, truncations, sparsities), and response 0 is
     the observed one.
@@ -34,7 +41,7 @@ class Cells:
 
     def __init__(self, p: int, freedom: int) -> None:
         self.truncations = [d for d in WEIGHTS if d <= max(2, freedom // 3)]
-        s = np.array([2**k for k in range(1, p.bit_length()) if 4 ** (k + 1) <= p], dtype=int)
+        s = np.array([2**k for k in range(1, p.bit_length()) if 9 * 4**k <= p], dtype=int)
         self.sparsities = [1, *s.tolist(), p]
         self.shape = len(self.truncations), len(self.sparsities)
         self._d = d = np.array(self.truncations)[:, None]
@@ -42,10 +49,9 @@ class Cells:
         self._scan = Scan(d, np.column_stack([r, np.full(len(d), DENSE)]))
 
         sparse, dense = np.array([WEIGHTS[d] for d in self.truncations]).T
-        shares = np.array([0.5, *(2 / s)])
+        shares = np.array([0.5, *(2 / s) ** 1.25])
         weights = np.column_stack([np.outer(sparse, shares / shares.sum()), dense])
         self.log_weights: FloatArray = np.log(weights / weights.sum())
-        self._column_log_weights = np.log(sparse)
 
     def add(self, statistics: FloatArray, pairs: Sequence[tuple[int, Array]]) -> None:
         """Add a block of columns to `statistics`, from the pairs (d, energies of the block)."""
@@ -63,6 +69,8 @@ class Cells:
         # Values within float32 rounding error of each other are ties.
         rounding = 1e-5 * (np.abs(statistics) + self._d)
         rounding[:, :, -1] += 3e-7 * self.sparsities[-1] * self._d[:, 0]
+        statistics = statistics.copy()
+        statistics[:, 1:, -1] = np.diff(statistics[:, :, -1])
         evidence = np.empty_like(statistics)
         for i, j in np.ndindex(self.shape):
             order = statistics[:, i, j].argsort()
@@ -85,8 +93,13 @@ class Cells:
 
     def column_scores(self, energies: FloatArray) -> tuple[FloatArray, IntArray]:
         """Return the score and best truncation of each row of energies, one per truncation."""
-        scores = self._column_log_weights - log_sf(energies, self._d[:, 0])
-        return scores.max(axis=1), self._d[scores.argmax(axis=1), 0]
+        scores = truncation_score(energies, self._d[:, 0])
+        return scores.max(axis=-1), self._d[scores.argmax(axis=-1), 0]
+
+
+def truncation_score(energy: FloatArray, d: int | IntArray) -> FloatArray:
+    """Return the log of the truncation's weight over the chi-square p-value of an energy."""
+    return np.log([WEIGHTS[one][0] for one in np.atleast_1d(d)]) - log_sf(energy, d)
 
 
 def resampling_pvalue(observed: FloatArray, reference: FloatArray) -> FloatArray:

@@ -162,7 +162,8 @@ def test_units_and_column_order_do_not_matter(exponent, sign, shift, adjusted):
         return additive_test(X, y, covariates=age if adjusted else None, n_resamples=99, rng=0)
 
     before = run(X, y, age)
-    after = run((X[:, order] + shift) * scale, (y + shift) / scale, (age + shift) * scale)
+    # With covariates the origin of y matters: a positive y may be log-linear in them.
+    after = run((X[:, order] + shift) * scale, (y + shift * (not adjusted)) / scale, (age + shift) * scale)
     assert after.pvalue == before.pvalue
     assert after.statistic == pytest.approx(before.statistic, abs=1e-3)
     np.testing.assert_array_equal(after.column_pvalues, before.column_pvalues[order])
@@ -231,7 +232,7 @@ def test_plot_keeps_labels_as_text():
     X, noise = mixed()
     X = X.rename(columns={"age": "$\\bad{$"})
     y = noise + X.iloc[:, 1] ** 2 + 2 * (X.site == "b") + X.day.rank() / 30
-    figure = additive_test(X, y, rng=0).plot()
+    figure = additive_test(X, y, rng=0).plot().figure
     figure.savefig(io.BytesIO(), dpi=30)
     assert {"$\\bad{$", "site", "day"} < {axes.get_xlabel() for axes in figure.axes}
     plt.close(figure)

@@ -8,18 +8,29 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
 from companion.additive.table import Cells
 from companion.methods.additive import basis
 from companion.methods.additive.adjustment import Adjustment, Groups
-from companion.methods.additive.columns import Predictors, standardised
+from companion.methods.additive.columns import Predictors
+from companion.methods.additive.learning import Learner
+from companion.methods.additive.links import LOG, LOGIT, fitted_index
 from companion.methods.additive.resampling import Resampler
-from companion.methods.additive.response import Response
+from companion.methods.additive.terms import Variable, read_variables
+from companion.methods.scaling import standardised
 
 
 def no_adjustment(n):
-    return Adjustment(np.zeros(n, dtype=int), None)
+    return Adjustment(np.zeros(n, dtype=int))
+
+
+def adjusted(strata, covariates):
+    """The splines and dummies that learning starts from."""
+    variables = read_variables(Predictors("covariates", covariates))
+    return Learner(
+        -np.arange(len(strata), dtype=float), Adjustment(strata), variables, None
+    ).adjustment
 
 
 def draws(observed, adjustment, clusters=None, *, exchange, count=2000):
@@ -59,7 +70,7 @@ def test_a_tied_column_has_one_function_fewer_than_values(levels):
 def test_null_energies_are_chi_square_even_with_covariates():
     rng = np.random.default_rng(0)
     age = rng.normal(size=60)
-    adjustment = Adjustment(np.arange(60) % 3, Predictors("covariates", age))
+    adjustment = adjusted(np.arange(60) % 3, age)
     functions = basis.orthonormal_functions((age + rng.normal(size=60))[None], 16, adjustment)
     responses = standardised(adjustment.remove(rng.normal(size=(5000, 60)))).astype(np.float32)
     for d, energy in basis.numeric_energies(functions, responses, [1, 4, 16], adjustment.freedom):
@@ -80,25 +91,46 @@ def test_adjustment_removes_cubics_dummies_and_strata():
     age, site, batch = rng.normal(size=80), rng.integers(3, size=80), np.arange(80) % 4
     covariates = np.array([age, np.array(list("abc"))[site]], dtype=object).T
     covariates[:, 0] = age
-    adjustment = Adjustment(batch, Predictors("covariates", covariates))
+    adjustment = adjusted(batch, covariates)
     rows = np.array([age**3 - age + (site == 1) + batch**2, age * site])
     assert adjustment.explains(rows).tolist() == [True, False]
 
 
-def test_binary_residuals_against_scikit_learn():
+@pytest.mark.parametrize("link", [LOGIT, LOG])
+def test_fitted_means_against_scikit_learn(link):
     rng = np.random.default_rng(0)
     age, batch = rng.normal(size=300), np.arange(300) % 3
-    y = rng.random(300) < 1 / (1 + np.exp(-age - batch + 1))
-    adjustment = Adjustment(batch, Predictors("covariates", age))
+    mean, options = (
+        link.mean(age + batch - 1),
+        {"fit_intercept": False, "tol": 1e-10, "max_iter": 1000},
+    )
+    adjustment = adjusted(batch, age)
     design = np.column_stack([adjustment.basis.T * np.sqrt(300), np.eye(3)[batch]])
-    fit = LogisticRegression(C=10, fit_intercept=False, tol=1e-10, max_iter=1000).fit(design, y)
-    expected = standardised(adjustment.remove(y - fit.predict_proba(design)[:, 1]))
-    np.testing.assert_allclose(Response(y * 1.0, adjustment).residual, expected, atol=1e-5)
+    if link is LOGIT:
+        y = 1.0 * (rng.random(300) < mean)
+        expected = LogisticRegression(C=10, **options).fit(design, y).predict_proba(design)[:, 1]
+    else:
+        y = rng.poisson(mean)
+        expected = PoissonRegressor(alpha=0.1 / 300, **options).fit(design, y).predict(design)
+    found = link.mean(fitted_index(link, y, adjustment, np.zeros(300)))
+    np.testing.assert_allclose(found, expected, rtol=1e-2)
+
+
+def test_the_best_step_against_least_squares_at_every_cut():
+    rng = np.random.default_rng(0)
+    age, batch = rng.integers(40, size=90).astype(float), rng.integers(5, size=90)
+    adjustment = adjusted(batch, age)
+    for y in adjustment.remove(rng.normal(size=(10, 90))):
+        steps = 1.0 * (age > np.unique(age)[:-1, None])
+        fixed = np.vstack([adjustment.basis, np.eye(5)[batch].T])
+        left = [np.linalg.lstsq(np.vstack([fixed, step]).T, y)[1][0] for step in steps]
+        (found,) = Variable("age", age).steps(y[None], adjustment)
+        np.testing.assert_array_equal(found.rows[0], steps[np.argmin(left)])
 
 
 def test_permutations_are_uniform_within_strata():
     strata = np.array([0, 1, 0, 1, 0, 1, 2, 2])
-    found = Counter(map(tuple, draws(np.arange(8.0), Adjustment(strata, None), exchange=True)))
+    found = Counter(map(tuple, draws(np.arange(8.0), Adjustment(strata), exchange=True)))
     allowed = [
         order for order in itertools.permutations(range(8)) if (strata[[*order]] == strata).all()
     ]
@@ -128,6 +160,7 @@ def test_evidence_treats_all_responses_alike_and_follows_an_exponential_tail():
     cells = Cells(100, 199)
     statistics = rng.exponential(size=(4000, *cells.shape))
     statistics[0] = 20
+    statistics[:, :, -1] = statistics[:, :, -1].cumsum(axis=1)
     evidence, order = cells.evidence(statistics), rng.permutation(4000)
     np.testing.assert_array_equal(cells.evidence(statistics[order]), evidence[order])
     assert evidence[0].mean() == pytest.approx(20, rel=0.1)

@@ -19,13 +19,17 @@ class Predictors:
 
     Numbers, booleans, dates and ordered categoricals are numeric. Text and unordered categoricals
     are categorical, and `codes` maps their positions to level numbers.
+
+    With `keep_missing`, missing entries form a further level of a categorical column. In a numeric
+    one they take the median's value, and `gaps` maps its position to their mask.
     """
 
-    def __init__(self, name: str, data: Any) -> None:
+    def __init__(self, name: str, data: Any, *, keep_missing: bool = False) -> None:
         data = _as_table(data)
         self.labels: Sequence[Hashable] = tabular.column_labels(name, data)
         self.n, self.p = data.shape
         self.codes: dict[int, IntArray] = {}
+        self.gaps: dict[int, NDArray[np.bool_]] = {}
         self._converted: dict[int, FloatArray] = {}
         self._data = data
         self._frame = tabular.is_frame(data)
@@ -37,12 +41,28 @@ class Predictors:
         for block in split(np.flatnonzero(self._plain), _CHECKED_AT_ONCE // self.n):
             suspects += block[~np.isfinite(self._read(block)).all(axis=0)].tolist()
         for j in sorted(suspects):
-            values = read_column(f"{name} column {self.labels[j]!r}", self.column(j))
+            title, column = f"{name} column {self.labels[j]!r}", self.column(j)
+            if keep_missing and (absent := _absent(column)).any():
+                values = self._fill(j, title, absent)
+            else:
+                values = read_column(title, column)
+            self._plain[j] = False
             if values.dtype.kind == "f":
                 self._converted[j] = values
             else:
                 self.codes[j] = values
         self.numeric: IntArray = np.delete(np.arange(self.p), list(self.codes))
+
+    def _fill(self, j: int, title: str, absent: NDArray[np.bool_]) -> NDArray[Any]:
+        if absent.all():
+            return np.zeros(self.n)
+        # Standing a present entry in each gap keeps the row numbers of any error message right.
+        rows = np.where(absent, np.argmin(absent), np.arange(self.n))
+        values = read_column(title, self.column(j).take(rows))
+        if values.dtype.kind != "f" or values.min() == values.max():
+            return level_numbers(np.where(absent, -1, level_numbers(values)))
+        self.gaps[j] = absent
+        return np.where(absent, np.median(values[~absent]), values)
 
     def column(self, j: int) -> Any:
         """Return column j as the user gave it."""
@@ -65,6 +85,17 @@ class Predictors:
             rows[plain] = self._read(positions[plain]).T
         rows[~plain] = [self._converted[j] for j in positions[~plain]]
         return rows
+
+    def missing(self, positions: IntArray) -> dict[int, NDArray[np.bool_]]:
+        """Return the gaps of these columns, by their place among `positions`."""
+        return {i: self.gaps[j] for i, j in enumerate(positions.tolist()) if j in self.gaps}
+
+
+def _absent(column: Any) -> NDArray[np.bool_]:
+    import pandas as pd
+
+    masked = np.ma.getmaskarray(column) if np.ma.isMaskedArray(column) else False
+    return np.asarray(pd.isna(np.asarray(column)) | masked)
 
 
 def _as_table(data: Any) -> Any:
@@ -149,23 +180,3 @@ def read_groups(name: str, labels: Any) -> IntArray:
         tabular.check_complete(name if len(names) == 1 else f"{name} column {label!r}", column)
         groups = level_numbers(groups * len(table) + level_numbers(np.asarray(column)))
     return groups
-
-
-def rescaled(rows: FloatArray) -> FloatArray:
-    """Scale each row into (-1, 1) by a power of two, which rounds nothing."""
-    return np.ldexp(rows, -np.frexp(np.abs(rows).max(axis=-1, keepdims=True))[1])
-
-
-def standardised(rows: FloatArray) -> FloatArray:
-    """Centre each row and scale it to norm 1, at any magnitude. A constant row becomes 0."""
-    rows = rescaled(rows)
-    rows -= rows[..., :1].copy()
-    rows -= rows.mean(axis=-1, keepdims=True)
-    return normalise(rows)
-
-
-def normalise(rows: NDArray[Any], *, floor: float = 0) -> NDArray[Any]:
-    """Scale each row to norm 1 in place. Rows of norm `floor` or less become 0."""
-    norm = np.sqrt(np.vecdot(rows, rows))[..., None]
-    rows /= np.where(norm > floor, norm, np.inf)
-    return rows

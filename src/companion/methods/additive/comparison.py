@@ -11,8 +11,9 @@ from companion.additive.statistics import Array
 from companion.additive.table import Cells, resampling_pvalue
 from companion.methods.additive import basis
 from companion.methods.additive.adjustment import Adjustment
-from companion.methods.additive.columns import split, standardised
-from companion.methods.additive.response import Response
+from companion.methods.additive.columns import split
+from companion.methods.additive.response import scores_of
+from companion.methods.scaling import standardised
 from companion.numerics.higher_criticism import higher_criticism
 
 RIVALS = ("max correlation", "sum of squares", "higher criticism", "HSIC", "dCov", "spline F")
@@ -77,11 +78,11 @@ class Design:
     ) -> FloatArray:
         """Return the p-value of ``additive_test(X, y, null="independence")`` for each row y.
 
-        Responses without ties have the same normal scores, so one set of permutations serves all.
+        Responses without ties have nearly the same scores, so one set of permutations serves all.
         """
-        adjustment = Adjustment(np.zeros(self.n, dtype=np.intp), None)
+        adjustment = Adjustment(np.zeros(self.n, dtype=np.intp))
         cells = Cells(self.p, adjustment.freedom)
-        scores = np.array([Response(y, adjustment).scores for y in responses], dtype=np.float32)
+        scores = np.array([scores_of(y, adjustment) for y in responses], dtype=np.float32)
         rows = _with_permutations(scores, n_resamples, rng)
         statistics = np.zeros((len(rows), *cells.shape))
         for block in split(np.arange(self.p), 64):

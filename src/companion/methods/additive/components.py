@@ -26,7 +26,8 @@ class FittedEffect:
     levels : tuple of str
         The names of a categorical column's levels, and otherwise empty.
     effect, partial : ndarray
-        For each row, the fitted effect, and that effect plus the residual.
+        For each row, the fitted effect, and that effect plus the residual. Rows where a numeric
+        column is missing are left out.
     """
 
     label: Hashable
@@ -50,11 +51,13 @@ def fit_component(
     else:
         x = table.values(np.array([j]))[0]
         levels = column.cat.categories if hasattr(column, "cat") else ()
-        functions = raw_functions(x[None], d)[:, 0]
+        functions = raw_functions(x[None], d, table.missing(np.array([j])))[:, 0]
         adjusted = adjustment.remove(functions.copy())
         slopes = np.linalg.lstsq(adjusted @ adjusted.T, adjusted @ response, rcond=1e-10)[0]
         effect = slopes @ (functions - functions.mean(axis=1, keepdims=True))
         partial = effect + response - slopes @ adjusted
         if column.dtype.kind == "M":
             x = np.array(column)
+        if j in table.gaps:
+            x, effect, partial = (rows[~table.gaps[j]] for rows in (x, effect, partial))
     return FittedEffect(table.labels[j], x, tuple(map(str, levels)), effect, partial)

@@ -1,57 +1,55 @@
 """The figure of an `additive_test` result."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from companion._common.types import FloatArray
 from companion.methods.additive.components import FittedEffect
-
-if TYPE_CHECKING:
-    from companion.methods.additive.result import AdditiveTestResult
 
 _MAX_POINTS = 3000
 _MAX_TICKS = 12
 _MAX_LABEL = 30
 
 
-def plot_result(result: "AdditiveTestResult") -> Figure:
-    """Draw the scan's evidence, then one panel for each leading component."""
-    panels = len(result.components)
-    figure, (scan, *others) = plt.subplots(
+def draw_components(components: Sequence[FittedEffect], pvalues: Sequence[float]) -> Axes:
+    """Draw a new figure with a panel for each component, and return an empty one on their left."""
+    panels = len(components)
+    _, (first, *others) = plt.subplots(
         1,
         1 + panels,
         figsize=(4.2 + 2.8 * panels, 3.3),
         width_ratios=[1.3] + [1] * panels,
         layout="constrained",
     )
-    _draw_scan(scan, result)
-    for axes, component in zip(others, result.components, strict=True):
+    for axes, component, pvalue in zip(others, components, pvalues, strict=True):
         _draw_component(axes, component)
-        pvalue = result.column_pvalues[result.columns.index(component.label)]
         axes.set_title(f"familywise p = {pvalue:.3g}")
     others[0].set_ylabel("adjusted y, in standard deviations")
-    return figure
+    return first
 
 
-def _draw_scan(axes: Axes, result: "AdditiveTestResult") -> None:
-    decades = result.evidence / np.log(10)
+def draw_scan(
+    axes: Axes,
+    evidence: FloatArray,
+    truncations: Sequence[int],
+    sparsities: Sequence[int],
+    winner: tuple[int, int],
+) -> None:
+    """Shade each cell by its evidence, and frame the `winner`, a truncation and a sparsity."""
+    decades = evidence / np.log(10)
     image = axes.imshow(
         decades, origin="lower", aspect="auto", cmap="Blues", vmin=0, vmax=max(3, decades.max())
     )
     axes.figure.colorbar(image, ax=axes, label="-log10 of the cell's p-value")
-    corner = result.sparsities.index(result.sparsity), result.truncations.index(result.truncation)
-    axes.add_patch(
-        Rectangle(
-            (corner[0] - 0.5, corner[1] - 0.5), 1, 1, fill=False, ec="C1", lw=2.5, clip_on=False
-        )
-    )
-    axes.set_xticks(range(len(result.sparsities)), [*map(str, result.sparsities[:-1]), "all"])
-    axes.set_yticks(range(len(result.truncations)), list(map(str, result.truncations)))
-    axes.set(xlabel="sparsity", ylabel="truncation", title=f"scan: p = {result.pvalue:.3g}")
+    corner = sparsities.index(winner[1]) - 0.5, truncations.index(winner[0]) - 0.5
+    axes.add_patch(Rectangle(corner, 1, 1, fill=False, ec="C1", lw=2.5, clip_on=False))
+    axes.set_xticks(range(len(sparsities)), [*map(str, sparsities[:-1]), "all"])
+    axes.set_yticks(range(len(truncations)), list(map(str, truncations)))
+    axes.set(xlabel="sparsity", ylabel="truncation")
     axes.grid(False)
 
 

@@ -4,10 +4,11 @@ from collections import defaultdict
 
 import numpy as np
 
-from companion._common.types import FloatArray, IntArray
+from companion._common.types import FloatArray, IntArray, Seed
 from companion.additive.statistics import Array
 from companion.methods.additive.adjustment import Adjustment, Groups
-from companion.methods.additive.columns import normalise
+from companion.methods.additive.weighting import WeightedAdjustment
+from companion.methods.scaling import normalise
 
 _MIN_PEERS = 4
 
@@ -17,8 +18,8 @@ class Resampler:
 
     A unit is a cluster, or a row if there are no clusters. With `exchange`, units swap places with
     their peers: those with as many rows in each stratum. Otherwise each unit gets a random sign,
-    and so does a cluster with too few peers to swap with. If the rows' standard deviations are
-    known to be proportional to `spread`, residuals are rescaled to fit their new rows.
+    and so does a cluster with too few peers to swap with. With `weights`, the residuals are those
+    of weighted least squares, times the weights.
     """
 
     def __init__(
@@ -26,12 +27,16 @@ class Resampler:
         observed: FloatArray,
         adjustment: Adjustment,
         clusters: IntArray | None,
-        rng: np.random.Generator,
+        rng: Seed,
         *,
         exchange: bool,
-        spread: FloatArray | None = None,
+        weights: FloatArray | None = None,
     ) -> None:
-        self.observed, self._adjustment, self._rng = observed, adjustment, rng
+        self._remove = adjustment.remove
+        if weights is not None:
+            self._remove = WeightedAdjustment(adjustment, weights).remove
+            observed = normalise(self._remove(weights * observed))
+        self.observed, self._rng = observed, np.random.default_rng(rng)
         n = len(observed)
         units = Groups(np.arange(n) if clusters is None else clusters)
         self._clusters = clusters
@@ -40,7 +45,7 @@ class Resampler:
         if clusters is not None:
             for rows in self._peers:
                 self._flipped[clusters[rows]] = rows.shape[1] < _MIN_PEERS
-        self._refit = self._flipped.any() or len(adjustment.basis) > 0
+        self._refit = self._flipped.any() or len(adjustment.basis) > 0 or weights is not None
 
         source = observed
         if self._refit:
@@ -49,11 +54,7 @@ class Resampler:
             wanted = np.where(self._flipped, 1, np.maximum(1 - of_strata, 0))
             left = np.maximum(1 - of_strata - of_covariates, 1e-6)
             source = observed + (np.sqrt(wanted / left) - 1)[units.codes] * units.means(observed)
-        self._spread = None if spread is None else spread.astype(np.float32)
-        self._source = (source if spread is None else source / spread).astype(np.float32)
-        self._stratum_variances = None
-        if exchange and len(adjustment.basis) and len(adjustment.strata) > 1:
-            self._stratum_variances = adjustment.strata.means(observed**2).astype(np.float32)
+        self._source = source.astype(np.float32)
 
     def fill(self, out: Array) -> None:
         """Write one resample, adjusted and of norm 1, into each row of `out`."""
@@ -77,14 +78,7 @@ class Resampler:
     def _adjust(self, out: Array) -> None:
         """Put resamples through the adjustment that the observed response went through."""
         unchanged = np.abs(out @ self._source) >= (1 - 1e-6) * (self._source @ self._source)
-        if self._spread is not None:
-            out *= self._spread
-        self._adjustment.remove(out)
-        if self._stratum_variances is not None:
-            # Fitting the covariates leaks noise from loud strata into quiet ones.
-            found = self._adjustment.strata.means(out**2)
-            out *= np.sqrt(self._stratum_variances / np.maximum(found, 1e-20))
-            self._adjustment.remove(out)
+        self._remove(out)
         # With many columns the statistics can resolve a change of 1 / n in the norm.
         normalise(out, floor=1e-4)
         # A draw that changed nothing must tie with the observed response.

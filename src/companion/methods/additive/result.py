@@ -9,11 +9,13 @@ import numpy as np
 
 from companion._common.tabular import listing
 from companion._common.types import FloatArray, IntArray
+from companion._common.validation import probability
 from companion.methods.additive.components import FittedEffect
+from companion.methods.result import Result
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure
+    from matplotlib.axes import Axes
 
 _MEANINGS = {
     "no_effect": "no column changes the mean of y",
@@ -23,7 +25,7 @@ _listing = partial(listing, most=5, show=str)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AdditiveTestResult:
+class AdditiveTestResult(Result):
     """The result of `additive_test`.
 
     Attributes
@@ -41,13 +43,18 @@ class AdditiveTestResult:
         The labels of the columns tested, in their order in X.
     column_pvalues : ndarray
         For the null that a column has no effect when taken alone, with familywise error control.
+    marginal_pvalues : ndarray
+        The same without that control, from the resampled scores of all the columns pooled.
     column_scores, column_truncations : ndarray
         The score that ranks the columns, and the truncation at which each attains it.
     dropped : dict
         For each column left out, the reason.
+    adjusted : tuple of str
+        What was adjusted for, in words.
     scheme_pvalues : dict
-        The "permutation" p-value and, for "no_effect", the "sign_flip" one. `pvalue` is the
-        larger, and the statistic, winning cell and evidence come from the same scheme.
+        The p-value of each way of resampling: "permutation"; "score_flip" with covariates; for
+        "no_effect", "sign_flip", and "weighted_permutation" if the noise's size follows a column.
+        `pvalue` is the largest. The statistic, winning cell and evidence come from that scheme.
     truncations, sparsities : tuple of int
         The grid of the scan.
     evidence : ndarray, shape (truncations, sparsities)
@@ -55,7 +62,15 @@ class AdditiveTestResult:
     components : tuple of FittedEffect
         The fitted effects of the three leading columns.
     n, n_resamples : int
-        The numbers of rows and of resamples.
+        The numbers of rows and of resamples drawn.
+
+    Examples
+    --------
+    >>> from companion import additive_test
+    >>> X = np.random.default_rng(0).normal(size=(200, 20))
+    >>> result = additive_test(X, X[:, 3] ** 2, rng=0)
+    >>> result.pvalue, int(result.to_frame().index[0])
+    (0.001, 3)
     """
 
     pvalue: float
@@ -65,9 +80,11 @@ class AdditiveTestResult:
     sparsity: int
     columns: tuple[Hashable, ...]
     column_pvalues: FloatArray
+    marginal_pvalues: FloatArray
     column_scores: FloatArray
     column_truncations: IntArray
     dropped: dict[Hashable, str]
+    adjusted: tuple[str, ...]
     scheme_pvalues: dict[str, float]
     truncations: tuple[int, ...]
     sparsities: tuple[int, ...]
@@ -91,11 +108,58 @@ class AdditiveTestResult:
         index = pd.Index(self.columns, name="column", tupleize_cols=False)
         return pd.DataFrame(values, index=index).iloc[self._ranking()]
 
-    def plot(self) -> "Figure":
-        """Draw the scan and the leading components on a new figure, and return it."""
-        from companion.methods.additive.plot import plot_result
+    def discoveries(self, fdr: float = 0.05) -> "pd.DataFrame":
+        """List the columns that have an effect when taken alone, at a false discovery rate.
 
-        return plot_result(self)
+        This is Benjamini and Hochberg's procedure on `marginal_pvalues`. It draws no resample.
+
+        Parameters
+        ----------
+        fdr : float
+            The expected share of the list that is unrelated to y.
+
+        Returns
+        -------
+        DataFrame
+            The rows of `to_frame` that make the list, with `qvalue`, the least rate at which each
+            does. They are in its order, and those that tie are in order of their scores.
+
+        Examples
+        --------
+        >>> from companion import additive_test
+        >>> X = np.random.default_rng(0).normal(size=(200, 20))
+        >>> additive_test(X, 2 * X[:, 5] + X[:, 3], rng=0).discoveries(0.01).index.tolist()
+        [5, 3]
+        """
+        from scipy import stats
+
+        fdr = probability("fdr", fdr)
+        qvalues = stats.false_discovery_control(self.marginal_pvalues)
+        frame = self.to_frame().assign(qvalue=np.atleast_1d(qvalues)[self._ranking()])
+        return frame[frame.qvalue <= fdr].sort_values(["qvalue", "score"], ascending=[True, False])
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the evidence in each cell of the scan.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+            Where to draw it. By default it goes in a new figure, beside the leading effects.
+
+        Returns
+        -------
+        Axes
+            Those of the scan.
+        """
+        from companion.methods.additive import plot
+
+        if ax is None:
+            leading = self.column_pvalues[self._ranking()[: len(self.components)]]
+            ax = plot.draw_components(self.components, leading.tolist())
+        winner = self.truncation, self.sparsity
+        plot.draw_scan(ax, self.evidence, self.truncations, self.sparsities, winner)
+        ax.set_title(f"scan: p = {self.pvalue:.3g}")
+        return ax
 
     def __repr__(self) -> str:
         floor = " (the smallest possible)" if self.pvalue < 1.5 / (1 + self.n_resamples) else ""
@@ -111,6 +175,7 @@ class AdditiveTestResult:
             "statistic": f"{self.statistic:.3g}",
             "winning cell": f"truncation {self.truncation}, sparsity {self.sparsity}{dense}",
             "columns at 5%": _listing(found) or "none, after familywise correction",
+            "adjusted for": _listing(self.adjusted, most=12),
             "dropped": _listing([f"{label!r} ({why})" for label, why in self.dropped.items()]),
         }
         body = [f"  {name:<15}{text}" for name, text in lines.items() if text]
