@@ -74,6 +74,8 @@ def test_the_allowance_restores_the_level_with_more_columns_than_rows():
     data = [aligned(500).sample(400, rng=seed) for seed in range(40)]
     misses = [sum(regression.four_fold(*d, s=s).rejects(1) for d in data) for s in (1, 4)]
     assert misses[0] > 10 and misses[1] <= 2
+    default, at_the_elbow = (regression.four_fold(*data[0], s=s) for s in (None, 5))
+    assert default.half_width >= at_the_elbow.half_width
     with pytest.raises(ValueError, match="not both"):
         regression.four_fold(*data[0], s=2, printed=SPACE)
 

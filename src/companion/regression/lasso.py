@@ -13,7 +13,26 @@ def universal_penalty(n: int, p: int) -> float:
 
 
 def lasso(X: FloatArray, y: FloatArray, penalty: float) -> FloatArray:
-    """Return the b that minimises ``mean((y - X @ b)^2) / 2 + penalty * |b|_1``."""
+    """Return the b that minimises ``mean((y - X @ b)^2) / 2 + penalty * |b|_1``.
+
+    Parameters
+    ----------
+    X : ndarray, shape (n, p)
+        The columns.
+    y : ndarray, shape (n,)
+        The response.
+    penalty : float
+        The weight of the l1 norm.
+
+    Returns
+    -------
+    ndarray, shape (p,)
+
+    Examples
+    --------
+    >>> lasso(np.eye(2), np.array([3.0, 0.5]), 0.5)
+    array([2., 0.])
+    """
     try:
         from sklearn.linear_model import lasso_path
     except ModuleNotFoundError as error:
@@ -39,7 +58,27 @@ def lasso(X: FloatArray, y: FloatArray, penalty: float) -> FloatArray:
 
 
 def scaled_lasso(X: FloatArray, y: FloatArray, penalty: float) -> tuple[FloatArray, float]:
-    """Return the lasso at `penalty` times its own noise estimate, and that estimate."""
+    """Return the lasso at `penalty` times its own noise estimate, and that estimate.
+
+    Parameters
+    ----------
+    X : ndarray, shape (n, p)
+        The columns.
+    y : ndarray, shape (n,)
+        The response.
+    penalty : float
+        The weight of the l1 norm, for noise of size 1.
+
+    Returns
+    -------
+    coefficients : ndarray, shape (p,)
+    noise : float
+
+    Examples
+    --------
+    >>> scaled_lasso(np.ones((2, 1)), np.array([1.0, -1.0]), 0.5)
+    (array([0.]), 1.0)
+    """
     X = np.asfortranarray(X)
     noise = start = math.sqrt(y @ y / len(y))
     for _ in range(50):

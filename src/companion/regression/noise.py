@@ -14,7 +14,24 @@ from companion.numerics.search import increasing_root
 
 @lru_cache(maxsize=8)
 def mean_square_nodes(n: int) -> tuple[FloatArray, FloatArray]:
-    """Return quadrature nodes and weights for the mean square of n standard normal values."""
+    """Return quadrature nodes and weights for the mean square of n standard normal values.
+
+    Parameters
+    ----------
+    n : int
+        The number of values.
+
+    Returns
+    -------
+    squares, weights : ndarray
+        They are cached, so do not change them.
+
+    Examples
+    --------
+    >>> squares, weights = mean_square_nodes(10)
+    >>> round(float(weights @ squares**2), 6)
+    1.2
+    """
     scores = np.linspace(-8, 8, 641)
     if n > 10**6:  # Wilson and Hilferty's cube is then exact to about 1e-9
         squares = (1 - 2 / (9 * n) + scores * math.sqrt(2 / (9 * n))) ** 3

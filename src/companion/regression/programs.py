@@ -29,6 +29,24 @@ def correction_direction(W: FloatArray, x: FloatArray, bound: float) -> FloatArr
     estimator uses Q only through u = Qx, and the proof needs only that u meets the constraints.
     This u meets the variance constraint if any does. It solves the dual problem,
     min u'Su / 2 - x'u + bound |u|_1, which is a lasso once x is written as W'r / len(W).
+
+    Parameters
+    ----------
+    W : ndarray, shape (b, p - 1)
+        The last quarter's rows.
+    x : ndarray, shape (p - 1,)
+        The direction in which bias is to be removed.
+    bound : float
+        The paper's lambda_omega.
+
+    Returns
+    -------
+    ndarray, shape (p - 1,)
+
+    Examples
+    --------
+    >>> correction_direction(2 * np.eye(4), np.array([1, 0.1, 0, 0]), 0.25)
+    array([0.75, 0.  , 0.  , 0.  ])
     """
     n, p = W.shape
     u, working = np.zeros(p), np.empty(0, dtype=np.intp)
@@ -53,6 +71,30 @@ def projected_coefficients(
     Constraints join the working set when they are broken, and variables when their price says
     that they would help, so the answer is that of the full program. If the constraints conflict,
     all are relaxed by the least amount that reconciles them.
+
+    Parameters
+    ----------
+    W : ndarray, shape (b, p - 1)
+        The last quarter's rows.
+    z : ndarray, shape (b,)
+        Their values of Z.
+    x : ndarray, shape (p - 1,)
+        The direction in which bias is to be removed.
+    centre, slack : float
+        The debiased estimate of x'pi, and the paper's eta_pi.
+    bound : float
+        The paper's lambda_pi / 4.
+
+    Returns
+    -------
+    q : ndarray, shape (p - 1,)
+    feasible : bool
+
+    Examples
+    --------
+    >>> W, x = np.array([[1.0, 1], [1, -1]]), np.array([1.0, 0])
+    >>> projected_coefficients(W, W @ [1, 1], x, 1, 0, 0.25)
+    (array([1.  , 0.75]), True)
     """
     n, p = W.shape
     if length := float(np.linalg.norm(x)):

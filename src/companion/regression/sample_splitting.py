@@ -76,8 +76,9 @@ def four_fold(
         The response, with mean 0.
     s : int, optional
         The sparsity to insure against: one more than the non-zero entries of pi. The half-width
-        is Wald's plus s - 1 times the bias that one entry can cause. By default s is counted
-        from the fitted pi, which misses faint entries; Theorem 7 shows that every guess does.
+        is Wald's plus s - 1 times the bias that one entry can cause. By default s - 1 is the
+        fitted pi's count, and at least sqrt(n) / log(p), which costs only a constant factor.
+        That is a guess: by Theorem 7 the data cannot tell.
     printed : Space or PrintedTuning, optional
         Use the printed constants for this space, or the constants given; Theorem 4 needs n near
         1e9. The rows then matter only through each quarter's means of squares and products. By
@@ -137,7 +138,8 @@ def four_fold(
         feasible &= v @ v / size >= tuning.least_variance
     else:
         error = np.linalg.norm(v * (y4 - estimate * v)) / (v @ v)
-        entries = np.count_nonzero(pi) if s is None else count("s", s, high=p) - 1
+        guess = max(np.count_nonzero(pi), min(math.ceil(math.sqrt(n) / math.log(p)), p - 1))
+        entries = guess if s is None else count("s", s, high=p) - 1
         # An entry of pi is off by about q_bound, and outside A it meets a covariance < threshold.
         bias = entries * q_bound * threshold / (v @ v / size)
         half_width = float(-special.ndtri(alpha / 2) * error + bias)
