@@ -1,6 +1,7 @@
 """The figures' one style, and their rendering to small, reproducible PNG files."""
 
 import io
+import warnings
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -9,6 +10,8 @@ if TYPE_CHECKING:
 DENSITY = 2
 """Pixels of a picture for each pixel of the page, so that it is sharp on dense screens."""
 _DPI = 100 * DENSITY
+# For a reader's labels in scripts that the main font lacks, where these are installed.
+_FALLBACKS = ("Noto Sans CJK JP", "Hiragino Sans", "Microsoft YaHei", "Arial Unicode MS")
 
 
 def use_theme() -> None:
@@ -19,9 +22,11 @@ def use_theme() -> None:
     >>> use_theme()
     """
     import seaborn
+    from matplotlib.font_manager import get_font_names
 
+    installed = get_font_names()
     style = {
-        "font.family": "DejaVu Sans",
+        "font.family": ["DejaVu Sans", *(name for name in _FALLBACKS if name in installed)],
         "grid.color": "0.9",
         "legend.fontsize": 8,
         "legend.framealpha": 0.85,
@@ -63,7 +68,12 @@ def render(figure: "Figure") -> bytes:
     from PIL import Image
 
     figure.set_dpi(_DPI)
-    pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+    with warnings.catch_warnings():
+        # A letter that no installed font has shows as a box, which says as much as the warning.
+        warnings.filterwarnings(
+            "ignore", "Glyph .* missing from font|Matplotlib currently does not"
+        )
+        pixels, size = FigureCanvasAgg(figure).print_to_buffer()
     image = Image.frombytes("RGBA", size, pixels).convert("RGB")
     png = io.BytesIO()
     image.quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(png, "PNG")
