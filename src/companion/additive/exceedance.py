@@ -100,7 +100,10 @@ class ActiveExceedance(Exceedance):
         self._log_density = Chebyshev.interpolate(log_density, 55, ends)
         density = Chebyshev.interpolate(lambda y: 2 * y * np.exp(self._log_density(y)), 95, ends)
         self._sf = -density.integ(lbnd=ends[1])
-        chance = min(float(self._sf(ends[0])), 1 - 1e-16)
+        if ends[0] > root:
+            # It is sure to pass. A miss made of rounding error would stretch the law back to 0.
+            self._sf /= self._sf(ends[0])
+        chance = min(float(self._sf(ends[0])) if ends[0] == root else 1, 1 - 1e-16)
         self.log_pass, self.log_miss = math.log(chance), math.log1p(-chance)
 
     @staticmethod

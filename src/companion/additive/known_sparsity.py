@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,8 +12,9 @@ from companion._common.types import FloatArray
 from companion._common.validation import count, finite_array, probability, real
 from companion.additive.law import thresholded_law
 from companion.additive.rates import check_sizes, separation_rate
-from companion.additive.spectra import as_spectrum
+from companion.additive.spectra import SpectrumLike, as_spectrum
 from companion.additive.statistics import dense_statistic, thresholded_statistic
+from companion.additive.terms import term_moments
 from companion.additive.weighted import SumTest
 from companion.additive.worst_case import Miss, hardest_total
 from companion.numerics import chi2
@@ -46,7 +47,7 @@ class DetectionResult:
 
 
 def tune(
-    spectrum: Any, *, p: int, s: int, n: float, kind: Kind = "auto"
+    spectrum: SpectrumLike, *, p: int, s: int, n: float, kind: Kind = "auto"
 ) -> tuple[int, float | None]:
     """The truncation d and threshold r of a test; r is None for the dense test.
 
@@ -68,7 +69,7 @@ def tune(
 
 
 def minimax_test(
-    x: ArrayLike, spectrum: Any, *, s: int, n: float, kind: Kind = "auto"
+    x: ArrayLike, spectrum: SpectrumLike, *, s: int, n: float, kind: Kind = "auto"
 ) -> DetectionResult:
     """Test for no signal in a coefficient matrix, at the minimax rate.
 
@@ -103,23 +104,23 @@ def minimax_test(
     return DetectionResult(statistic, math.exp(log_pvalue), log_pvalue, d, r)
 
 
-def bulk_test(x: ArrayLike, spectrum: Any, *, s: int, n: float) -> DetectionResult:
+def bulk_test(x: ArrayLike, spectrum: SpectrumLike, *, s: int, n: float) -> DetectionResult:
     """The test of Proposition 2: `minimax_test` with ``kind="bulk"``."""
     return minimax_test(x, spectrum, s=s, n=n, kind="bulk")
 
 
-def tail_test(x: ArrayLike, spectrum: Any, *, s: int, n: float) -> DetectionResult:
+def tail_test(x: ArrayLike, spectrum: SpectrumLike, *, s: int, n: float) -> DetectionResult:
     """The test of Proposition 3: `minimax_test` with ``kind="tail"``."""
     return minimax_test(x, spectrum, s=s, n=n, kind="tail")
 
 
-def dense_test(x: ArrayLike, spectrum: Any, *, s: int, n: float) -> DetectionResult:
+def dense_test(x: ArrayLike, spectrum: SpectrumLike, *, s: int, n: float) -> DetectionResult:
     """The test of Proposition 4: `minimax_test` with ``kind="dense"``."""
     return minimax_test(x, spectrum, s=s, n=n, kind="dense")
 
 
 def detection_radius(
-    spectrum: Any,
+    spectrum: SpectrumLike,
     *,
     p: int,
     s: int,
@@ -171,6 +172,11 @@ def detection_radius(
                 return 0.0
             if energies.max() > 1e12:
                 raise ValueError("n must be at most 1e12 for a thresholded test with s this large")
+            if s > 1e15:  # so many may pass that the law is refused; Chebyshev's bound settles it
+                mean, variance = term_moments(d, r, np.append(energies, 0))
+                columns = np.append(counts, max(p - counts.sum(), 0))
+                if columns @ mean - cutoff > 1e4 * math.sqrt(columns @ np.abs(variance)):
+                    return 0.0
             return thresholded_law(p=p, d=d, r=r, energies=energies, counts=counts).cdf(cutoff)
 
     total = hardest_total([missed], s, allowed=miss, guess=guess, most=n)

@@ -141,8 +141,8 @@ class ThresholdedLaw:
 
         def bound(log_scale: float) -> float:
             tilt = -math.expm1(-log_scale) / 2
-            log_tail = float(chi2.log_sf(self._threshold * math.exp(-log_scale), d))
-            log_odds = log_tail + d / 2 * log_scale - tilt * self._centre - null.log_miss
+            log_tilted = float(chi2.log_tilted_sf(self._threshold, d, log_scale))
+            log_odds = log_tilted - tilt * self._centre - null.log_miss
             log_rate = math.log(p) + log_odds
             if log_rate < -1:
                 return self._log_atom + 2 * log_rate - tilt * x

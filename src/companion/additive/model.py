@@ -1,25 +1,23 @@
 """The sequence model (5) and its parameter space (6)."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from companion._common.types import FloatArray
+from companion._common.types import FloatArray, Seed
 from companion._common.validation import count, finite_array, real
-from companion.additive.spectra import as_spectrum
+from companion.additive.spectra import SpectrumLike, as_spectrum
 
 ROUNDING = 1e-9
 """How far past the ellipsoid's boundary rounding error may put a signal."""
 
 
-def sample_model(theta: ArrayLike, *, n: float, rng: Any = None) -> FloatArray:
+def sample_model(theta: ArrayLike, *, n: float, rng: Seed = None) -> FloatArray:
     """Observe each coefficient of `theta`, an array (..., coefficients, p), with variance 1 / n."""
     theta = finite_array("theta", theta)
     return np.random.default_rng(rng).normal(theta, real("n", n, low=0, strict=True) ** -0.5)
 
 
-def in_parameter_space(theta: ArrayLike, spectrum: Any, *, s: int) -> bool:
+def in_parameter_space(theta: ArrayLike, spectrum: SpectrumLike, *, s: int) -> bool:
     """Whether `theta`, of shape (coefficients, p), lies in the parameter space (6)."""
     theta = finite_array("theta", theta, ndim=2)
     mu = as_spectrum(spectrum).eigenvalues(np.arange(1, len(theta) + 1))[:, None]

@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from companion._common.validation import count, real
-from companion.additive.spectra import Spectrum, as_spectrum
+from companion.additive.spectra import Spectrum, SpectrumLike, as_spectrum
 from companion.numerics.search import first_true
 
 Regime = Literal["trivial", "tail", "bulk", "dense"]
@@ -55,12 +55,17 @@ class SeparationRate:
         )
 
 
-def check_sizes(p: Any, s: Any) -> tuple[int, int]:
+def check_sizes(p: float, s: float) -> tuple[int, int]:
     """`p` and `s` as integers with 1 <= s <= p."""
     p, s = count("p", p), count("s", s)
     if s > p:
         raise ValueError("s must be at most p")
     return p, s
+
+
+def log_size(n: float) -> float:
+    """log n, for a positive float or an integer of any size."""
+    return math.log(n if isinstance(n, int) and n > 1 else real("n", n, low=0, strict=True))
 
 
 def log_search_cost(p: int, s: int, a: float = 1.0) -> float:
@@ -80,7 +85,9 @@ def crossing(spectrum: Spectrum, log_level: float) -> int:
     return k
 
 
-def separation_rate(spectrum: Any, *, p: int, s: int, n: float, a: float = 1.0) -> SeparationRate:
+def separation_rate(
+    spectrum: SpectrumLike, *, p: int, s: int, n: float, a: float = 1.0
+) -> SeparationRate:
     """The order of the smallest detectable squared norm of a sparse additive signal.
 
     Parameters
@@ -105,8 +112,7 @@ def separation_rate(spectrum: Any, *, p: int, s: int, n: float, a: float = 1.0) 
     SeparationRate(squared=0.117402, gamma=0.00712505, truncation=12, regime='bulk')
     """
     spectrum, (p, s) = as_spectrum(spectrum), check_sizes(p, s)
-    huge = isinstance(n, int) and n > 1
-    log_n = math.log(n if huge else real("n", n, low=0, strict=True))
+    log_n = log_size(n)
     log_cost = log_search_cost(p, s, real("a", a, low=0, strict=True))
     log_level = log_cost / 2 - log_n
     truncation = crossing(spectrum, log_level)

@@ -2,8 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -43,6 +43,10 @@ class Spectrum(ABC):
             return count("rank", self.rank)
         log_level = math.log(level)
         return first_true(lambda k: self.log_eigenvalue(k) <= log_level) - 1
+
+
+SpectrumLike = Spectrum | ArrayLike | Callable[..., ArrayLike]
+"""A spectrum, its eigenvalues, or a kernel on [0, 1]."""
 
 
 @dataclass(frozen=True)
@@ -124,7 +128,7 @@ class Kernel(Eigenvalues):
     on a steady power law, it is continued. Otherwise a result that needs more is refused.
     """
 
-    def __init__(self, kernel: Any, *, nodes: int = 1024) -> None:
+    def __init__(self, kernel: Callable[..., ArrayLike], *, nodes: int = 1024) -> None:
         half = count("nodes", nodes, low=64, high=8192) // 2
         coarse, _ = _centred_eigenvalues(kernel, half)
         fine, noise = _centred_eigenvalues(kernel, 2 * half)
@@ -148,7 +152,7 @@ class Kernel(Eigenvalues):
         return float(self._logs[-1]) + self._slope * (math.log(k) - math.log(known))
 
 
-def _centred_eigenvalues(kernel: Any, nodes: int) -> tuple[FloatArray, float]:
+def _centred_eigenvalues(kernel: Callable[..., ArrayLike], nodes: int) -> tuple[FloatArray, float]:
     """The falling eigenvalues on a midpoint grid, and the level where rounding swamps them."""
     grid = (np.arange(nodes) + 0.5) / nodes
     x, y = np.meshgrid(grid, grid)
@@ -179,7 +183,7 @@ def _steady_slope(logs: FloatArray) -> float | None:
     return float(late) if late < -1 and abs(early - late) <= 0.05 * abs(late) else None
 
 
-def as_spectrum(spectrum: Any) -> Spectrum:
+def as_spectrum(spectrum: SpectrumLike) -> Spectrum:
     """A `Spectrum` as it is, a function as a `Kernel`, and anything else as `Eigenvalues`."""
     if isinstance(spectrum, Spectrum):
         return spectrum

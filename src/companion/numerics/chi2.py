@@ -65,6 +65,15 @@ def log_sf(x: ArrayLike, df: ArrayLike) -> FloatArray:
     return _tail(x, df)[0]
 
 
+def log_tilted_sf(c: ArrayLike, df: ArrayLike, log_scale: ArrayLike) -> FloatArray:
+    """log E[exp(tilt X); X >= c] for chi-square X, where 1 - 2 tilt = exp(-log_scale).
+
+    The tilt multiplies X by exp(log_scale), which keeps tilts near 1/2 apart.
+    """
+    log_scale = np.asarray(log_scale, float)
+    return log_sf(np.exp(-log_scale) * c, df) + log_scale / 2 * df
+
+
 def tail_mean(c: ArrayLike, df: ArrayLike) -> FloatArray:
     """E[chi2_df | chi2_df >= c]."""
     return np.asarray(df, float) + 2 * _tail(c, df)[1]

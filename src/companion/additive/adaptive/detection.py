@@ -8,9 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from companion._common.types import Seed
 from companion._common.validation import count, finite_array, real
 from companion.additive.adaptive.scan import AdaptiveScan, smoothness_scan, sparsity_scan
 from companion.additive.known_sparsity import DetectionResult, minimax_test
+from companion.additive.spectra import SpectrumLike
+from companion.numerics.logs import log_union
 
 Calibration = Literal["union", "joint"]
 
@@ -71,7 +74,7 @@ def _matrix(x: Any) -> Any:
 
 
 def _run(
-    scan: AdaptiveScan, x: Any, n: float, calibration: str, resamples: int, rng: Any
+    scan: AdaptiveScan, x: Any, n: float, calibration: str, resamples: int, rng: Seed
 ) -> AdaptiveResult:
     if calibration not in ("union", "joint"):
         raise ValueError(f"calibration must be 'union' or 'joint', got {calibration!r}")
@@ -108,7 +111,7 @@ def adaptive_test(
     alpha_min: float | None = None,
     calibration: Calibration = "union",
     resamples: int = 999,
-    rng: Any = None,
+    rng: Seed = None,
 ) -> AdaptiveResult:
     """Test for no signal in a coefficient matrix, knowing neither sparsity nor smoothness.
 
@@ -153,12 +156,12 @@ def adaptive_test(
 
 def sparsity_adaptive_test(
     x: ArrayLike,
-    spectrum: Any,
+    spectrum: SpectrumLike,
     *,
     n: float,
     calibration: Calibration = "union",
     resamples: int = 999,
-    rng: Any = None,
+    rng: Seed = None,
 ) -> AdaptiveResult:
     """The test of Theorem 3, which knows the `spectrum` but not the sparsity.
 
@@ -177,7 +180,7 @@ def smoothness_adaptive_test(
     alpha_min: float | None = None,
     calibration: Calibration = "union",
     resamples: int = 999,
-    rng: Any = None,
+    rng: Seed = None,
 ) -> AdaptiveResult:
     """The test of Theorem 4, for any smoothness and any sparsity well above sqrt(p).
 
@@ -190,7 +193,12 @@ def smoothness_adaptive_test(
 
 
 def uncentred_test(
-    x: ArrayLike, spectrum: Any = None, *, mean: float, n: float, s: int | None = None
+    x: ArrayLike,
+    spectrum: SpectrumLike | None = None,
+    *,
+    mean: float,
+    n: float,
+    s: int | None = None,
 ) -> UncentredResult:
     """The test of Section 5.1, for a function whose mean need not be zero.
 
@@ -224,5 +232,5 @@ def uncentred_test(
         centred = minimax_test(x, spectrum, s=s, n=n)
     log_mean = min(math.log(2) + float(special.log_ndtr(-z)), 0.0)
     least = min(log_mean, centred.log_pvalue)
-    log_pvalue = min(least + math.log(2 - math.exp(least)), 0.0)
+    log_pvalue = float(log_union(least, repeats=2))
     return UncentredResult(math.exp(log_pvalue), log_pvalue, math.exp(log_mean), centred)

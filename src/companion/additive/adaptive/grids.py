@@ -6,14 +6,14 @@ truncation nu(s, a) and Gamma(s, a) themselves come from ``separation_rate(..., 
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from companion._common.validation import count, real
-from companion.additive.rates import crossing, log_search_cost
-from companion.additive.spectra import Spectrum, as_spectrum
+from companion.additive.rates import crossing, log_search_cost, log_size
+from companion.additive.spectra import Spectrum, SpectrumLike, as_spectrum
+from companion.numerics.logs import log_expm1
 from companion.numerics.search import first_true
 
 LOG_2 = math.log(2)
@@ -21,11 +21,6 @@ PAST_TIE = 1e-10
 """A relative step that takes a value past a tie, whatever the rounding."""
 
 _MOST_EXPONENT = 10**9
-
-
-def log_size(n: Any) -> float:
-    """log n, for a positive float or an integer of any size."""
-    return math.log(n if isinstance(n, int) and n > 1 else real("n", n, low=0, strict=True))
 
 
 def log_log(log_x: float) -> float:
@@ -54,8 +49,7 @@ class Octaves:
         log_cost = 2 * (self._log_n + self._spectrum.log_eigenvalue(1 << k)) - k * LOG_2
         if log_cost < -40:
             return log_cost
-        cost = math.exp(min(log_cost, 700))
-        return cost + math.log(-math.expm1(-cost))
+        return float(log_expm1(math.exp(min(log_cost, 700))))
 
     def at(self, log_ratio: float) -> int:
         """The exponent where log(p a / s^2) is `log_ratio`."""
@@ -80,7 +74,7 @@ def _parts(octaves: Sequence[int]) -> tuple[list[int], range]:
 
 
 def truncation_grid(
-    spectrum: Any, *, p: int, n: float, a: float, least: int = 1
+    spectrum: SpectrumLike, *, p: int, n: float, a: float, least: int = 1
 ) -> NDArray[np.int64]:
     """The grid V_a of Section 3.1: each nu(s, a), rounded up to a power of two.
 
@@ -116,7 +110,7 @@ def truncation_grid(
     return np.concatenate([np.array(apart, np.int64), np.arange(run.start, run.stop)])
 
 
-def adaptation_cost(spectrum: Any, *, p: int, n: float) -> float:
+def adaptation_cost(spectrum: SpectrumLike, *, p: int, n: float) -> float:
     """The cost A_H of not knowing the sparsity: sup {a >= 1 : log(e |V_a|) >= a}, equation (15).
 
     `p` and `n` may be integers of any size. The grid's size is a step function of a, with a

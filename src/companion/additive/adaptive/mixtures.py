@@ -21,15 +21,14 @@ from companion.additive.adaptive.grids import (
     Octaves,
     adaptation_cost,
     least_dense,
-    log_size,
     truncation_grid,
 )
 from companion.additive.adaptive.rates import log_dense_signal, sparse_cost
-from companion.additive.bayes import log_cosh
 from companion.additive.model import ROUNDING
 from companion.additive.priors import SparsePrior, flat_prior
-from companion.additive.rates import check_sizes, separation_rate
-from companion.additive.spectra import Sobolev, Spectrum, as_spectrum
+from companion.additive.rates import check_sizes, log_size, separation_rate
+from companion.additive.spectra import Sobolev, Spectrum, SpectrumLike, as_spectrum
+from companion.numerics.logs import log_cosh, log_expm1
 from companion.numerics.overlap import log_mgf
 from companion.numerics.search import increasing_root
 
@@ -118,7 +117,7 @@ class MixturePrior:
             logs = self._pair_moments(lag, log_scale)
             if logs.max() == math.inf:
                 return math.inf
-            excess = special.logsumexp(_log_expm1(logs)) + (LOG_2 if lag else 0)
+            excess = special.logsumexp(log_expm1(logs)) + (LOG_2 if lag else 0)
             total = float(np.logaddexp(total, excess))
             if lag > 64 and excess < total - 32:  # each lag gives about 0.7 of the one before
                 break
@@ -134,7 +133,7 @@ class MixturePrior:
         )
         log_column = np.minimum(log_d[first], log_d[second]) + log_log_cosh
         column = np.exp(np.clip(log_column, -40, 600))
-        log_u = np.where(log_column < -40, log_column, _log_expm1(column))
+        log_u = np.where(log_column < -40, log_column, log_expm1(column))
         log_mean = log_u + log_s[first] + log_s[second] - math.log(self.p)
         # K is nearly Poisson where the mean is far below both sparsities: two terms give 1e-9.
         series = log_mean - np.minimum(log_s[first], log_s[second]) < -11
@@ -164,11 +163,6 @@ class MixturePrior:
         return increasing_root(excess, 1.0, ceiling=self.largest_scale, step=1.3)
 
 
-def _log_expm1(x: FloatArray) -> FloatArray:
-    with np.errstate(divide="ignore"):
-        return x + np.log(-np.expm1(-x))
-
-
 def _whole(log_x: float) -> int:
     """The integer part of exp(`log_x`), to a float's precision at any size."""
     shift = max(int(log_x / LOG_2) - 60, 0)
@@ -180,7 +174,7 @@ def _check_components(size: int) -> None:
         raise ValueError(f"p and n give {size} components, over the limit of {_MOST_COMPONENTS}")
 
 
-def sparsity_mixture(spectrum: Any, *, p: int, n: float) -> MixturePrior:
+def sparsity_mixture(spectrum: SpectrumLike, *, p: int, n: float) -> MixturePrior:
     """The prior of Theorem 2, at the rate (19) for scale 1.
 
     It has a component for each truncation 2^k in the grid (20): the least sparsity s >=

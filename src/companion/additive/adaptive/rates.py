@@ -2,14 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from companion._common.validation import real
-from companion.additive.adaptive.grids import adaptation_cost, least_dense, log_log, log_size
-from companion.additive.rates import check_sizes, log_search_cost, separation_rate
-from companion.additive.spectra import as_spectrum
+from companion.additive.adaptive.grids import adaptation_cost, least_dense, log_log
+from companion.additive.rates import check_sizes, log_search_cost, log_size, separation_rate
+from companion.additive.spectra import SpectrumLike, as_spectrum
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,7 @@ class Rate:
         return math.exp(self.log_squared)
 
 
-def _sparsity_rate(spectrum: Any, p: int, s: int, n: float, *, lower: bool) -> Rate:
+def _sparsity_rate(spectrum: SpectrumLike, p: int, s: int, n: float, *, lower: bool) -> Rate:
     spectrum, (p, s), log_n = as_spectrum(spectrum), check_sizes(p, s), log_size(n)
     a = adaptation_cost(spectrum, p=p, n=n)
     parts, log_cost = separation_rate(spectrum, p=p, s=s, n=n, a=a), log_search_cost(p, s, a)
@@ -33,12 +32,12 @@ def _sparsity_rate(spectrum: Any, p: int, s: int, n: float, *, lower: bool) -> R
     return Rate(math.log(s) + column)
 
 
-def adaptive_lower_rate(spectrum: Any, *, p: int, s: int, n: float) -> Rate:
+def adaptive_lower_rate(spectrum: SpectrumLike, *, p: int, s: int, n: float) -> Rate:
     """The squared rate (19) of Theorem 2, for unknown sparsity."""
     return _sparsity_rate(spectrum, p, s, n, lower=True)
 
 
-def adaptive_upper_rate(spectrum: Any, *, p: int, s: int, n: float) -> Rate:
+def adaptive_upper_rate(spectrum: SpectrumLike, *, p: int, s: int, n: float) -> Rate:
     """The squared rate (21) of Theorem 3. By Lemma 2 it is within sqrt(2) of (19)."""
     return _sparsity_rate(spectrum, p, s, n, lower=False)
 

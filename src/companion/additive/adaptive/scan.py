@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from companion._common.types import FloatArray
+from companion._common.types import FloatArray, Seed
 from companion._common.validation import count, finite_array, probability
 from companion.additive.adaptive.grids import (
     adaptation_cost,
@@ -19,9 +19,10 @@ from companion.additive.adaptive.grids import (
 from companion.additive.known_sparsity import detection_radius
 from companion.additive.law import thresholded_law
 from companion.additive.rates import check_sizes, log_search_cost, separation_rate
-from companion.additive.spectra import as_spectrum
+from companion.additive.spectra import SpectrumLike, as_spectrum
 from companion.additive.statistics import DENSE, Scan
 from companion.numerics import chi2
+from companion.numerics.logs import log1mexp, log_expm1
 
 _SHORTLIST = 8
 _MOST_DRAWS = 1e10
@@ -85,7 +86,7 @@ class AdaptiveScan:
             raise ValueError(f"the sum of n x^2 overflows {cells.dtype}")
         return self._table(cells)
 
-    def null_statistics(self, size: int, *, rng: Any = None) -> FloatArray:
+    def null_statistics(self, size: int, *, rng: Seed = None) -> FloatArray:
         """`size` tables of statistics under the null, from one chi-square a row and component."""
         rng, size = np.random.default_rng(rng), count("size", size)
         if size * self.p * len(self.truncations) > _MOST_DRAWS:
@@ -149,16 +150,15 @@ class AdaptiveScan:
         centre = self._table(self._kernel.centre)[:, :-1]
         log_scale = np.geomspace(1e-6, 16, 64)[:, None, None]
         tilt = -np.expm1(-log_scale) / 2
-        log_miss = np.log1p(-np.exp(chi2.log_sf(threshold, self._d)))
-        log_tail = chi2.log_sf(threshold * np.exp(-log_scale), self._d)
-        log_odds = log_tail + self._d / 2 * log_scale - tilt * centre - log_miss
+        log_miss = log1mexp(chi2.log_sf(threshold, self._d))
+        log_odds = chi2.log_tilted_sf(threshold, self._d, log_scale) - tilt * centre - log_miss
         growth = self.p * np.logaddexp(0, np.maximum(log_odds, -700))
         # The atom at 0 is taken out of the moment generating function.
-        bounds = self.p * log_miss + growth + np.log(-np.expm1(-growth)) - tilt * statistics
+        bounds = self.p * log_miss + log_expm1(growth) - tilt * statistics
         return np.where(statistics > 0, bounds.min(axis=0), 0)
 
     def radius(
-        self, spectrum: Any, *, s: int, n: float, level: float = 0.1, miss: float = 0.1
+        self, spectrum: SpectrumLike, *, s: int, n: float, level: float = 0.1, miss: float = 0.1
     ) -> float:
         """A squared radius above which the union-bound test detects the worst signal found.
 
@@ -187,7 +187,7 @@ def _powers(exponents: Any, *limits: float | None) -> list[int]:
 
 
 def sparsity_scan(
-    spectrum: Any, *, p: int, n: float, coefficients: int | None = None
+    spectrum: SpectrumLike, *, p: int, n: float, coefficients: int | None = None
 ) -> AdaptiveScan:
     """The cells of Theorem 3: the grid (16) by the grid (22).
 
