@@ -47,3 +47,10 @@ def test_bad_input_names_the_argument():
         additive.minimax_test([[0, np.nan]], Sobolev(1), s=1, n=9)
     with pytest.raises(ValueError, match="kind"):
         additive.minimax_test([[0, 1]], Sobolev(1), s=1, n=9, kind="sparse")
+
+
+def test_the_radius_with_1e30_active_columns_is_where_the_luckiest_passes():
+    p, s, r = 10**100, 10**30, 30
+    found = additive.detection_radius(FiniteRank(2), p=p, s=s, n=1e4, d=2, r=r) * 1e4 / s
+    passing = s * stats.ncx2.sf(2 + r**2, 2, found)
+    assert -np.log(0.1) < passing < 100

@@ -131,3 +131,11 @@ def test_many_faint_columns_behave_like_null_ones(p, r):
     x = np.array([-1, 0, 2, 9])
     faint = thresholded_law(p=p, d=3, r=r, energies=[1e-9], counts=float(p // 2))
     np.testing.assert_allclose(faint.sf(x), thresholded_law(p=p, d=3, r=r).sf(x), atol=1e-5)
+
+
+@pytest.mark.parametrize("energy", [1e9, 3e11, 1e12])
+def test_one_huge_energy_beside_null_columns_is_normal(energy):
+    z, centre = np.array([-2, 0, 1.5]), stats.chi2(5847).expect(lb=5847 + 9.4**2, conditional=True)
+    x = 5847 + energy - centre + z * np.sqrt(2 * 5847 + 4 * energy)
+    law = thresholded_law(p=5, d=5847, r=9.4, energies=[energy])
+    np.testing.assert_allclose(law.sf(x), stats.norm.sf(z), atol=2e-5)

@@ -37,6 +37,14 @@ class DetectionResult:
         The truncation.
     r : float or None
         The threshold; None for the dense test.
+
+    Examples
+    --------
+    >>> x = np.zeros((4, 100))
+    >>> x[0, :2] = 0.6
+    >>> result = minimax_test(x, [1, 1], s=2, n=100)
+    >>> result.d, result.pvalue < 1e-6
+    (2, True)
     """
 
     statistic: float
@@ -55,6 +63,25 @@ def tune(
     test has r = 2 (d L)^(1/4) and the tail test r = 2 sqrt(L): in each one's regime, K_2 = 2
     lets at most s^2 null columns pass on average, by (14). "auto" is the dense test if
     s^2 >= p, and otherwise has r^2 = 2 sqrt(d L) + 2 L, which does the same with less to spare.
+
+    Parameters
+    ----------
+    spectrum : Spectrum, array_like or callable
+        The components' space: a spectrum, its eigenvalues, or a kernel on [0, 1].
+    p : int
+        The number of components.
+    s : int
+        The most components that are active.
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+    kind : {"auto", "bulk", "tail", "dense"}, optional
+        Which test.
+
+    Examples
+    --------
+    >>> from companion.additive import Sobolev
+    >>> tune(Sobolev(1), p=10_000, s=1000, n=1000)
+    (40, None)
     """
     spectrum, (p, s) = as_spectrum(spectrum), check_sizes(p, s)
     rate = separation_rate(spectrum, p=p, s=s, n=n)
@@ -89,6 +116,14 @@ def minimax_test(
     Returns
     -------
     DetectionResult
+
+    Examples
+    --------
+    >>> from companion.additive import Sobolev
+    >>> x = np.zeros((4, 100))
+    >>> x[0, :2] = 0.6
+    >>> minimax_test(x, Sobolev(2), s=2, n=100).pvalue < 1e-6
+    True
     """
     x, spectrum = finite_array("x", x, ndim=2), as_spectrum(spectrum)
     rows, p = x.shape
@@ -105,17 +140,74 @@ def minimax_test(
 
 
 def bulk_test(x: ArrayLike, spectrum: SpectrumLike, *, s: int, n: float) -> DetectionResult:
-    """The test of Proposition 2: `minimax_test` with ``kind="bulk"``."""
+    """The test of Proposition 2: `minimax_test` with ``kind="bulk"``.
+
+    Parameters
+    ----------
+    x : array_like, shape (coefficients, p)
+        The observed coefficients, lowest frequency first.
+    spectrum : Spectrum, array_like or callable
+        The components' space: a spectrum, its eigenvalues, or a kernel on [0, 1].
+    s : int
+        The most components that are active.
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+
+    Examples
+    --------
+    >>> x = np.zeros((4, 100))
+    >>> x[0, :2] = 0.6
+    >>> print(f"{bulk_test(x, [1, 1], s=2, n=100).statistic:.1f}")
+    43.6
+    """
     return minimax_test(x, spectrum, s=s, n=n, kind="bulk")
 
 
 def tail_test(x: ArrayLike, spectrum: SpectrumLike, *, s: int, n: float) -> DetectionResult:
-    """The test of Proposition 3: `minimax_test` with ``kind="tail"``."""
+    """The test of Proposition 3: `minimax_test` with ``kind="tail"``.
+
+    Parameters
+    ----------
+    x : array_like, shape (coefficients, p)
+        The observed coefficients, lowest frequency first.
+    spectrum : Spectrum, array_like or callable
+        The components' space: a spectrum, its eigenvalues, or a kernel on [0, 1].
+    s : int
+        The most components that are active.
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+
+    Examples
+    --------
+    >>> x = np.zeros((4, 100))
+    >>> x[0, :2] = 0.6
+    >>> print(f"{tail_test(x, [1, 1], s=2, n=100).statistic:.1f}")
+    37.9
+    """
     return minimax_test(x, spectrum, s=s, n=n, kind="tail")
 
 
 def dense_test(x: ArrayLike, spectrum: SpectrumLike, *, s: int, n: float) -> DetectionResult:
-    """The test of Proposition 4: `minimax_test` with ``kind="dense"``."""
+    """The test of Proposition 4: `minimax_test` with ``kind="dense"``.
+
+    Parameters
+    ----------
+    x : array_like, shape (coefficients, p)
+        The observed coefficients, lowest frequency first.
+    spectrum : Spectrum, array_like or callable
+        The components' space: a spectrum, its eigenvalues, or a kernel on [0, 1].
+    s : int
+        The most components that are active.
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+
+    Examples
+    --------
+    >>> x = np.zeros((4, 100))
+    >>> x[0, :2] = 0.6
+    >>> print(f"{dense_test(x, [1, 1], s=2, n=100).statistic:.1f}")
+    72.0
+    """
     return minimax_test(x, spectrum, s=s, n=n, kind="dense")
 
 
@@ -150,6 +242,12 @@ def detection_radius(
     -----
     Each of s columns can hide mu_(d+1) of squared norm just past the truncation. What is left
     is shared among the columns in each of the ways that `worst_case.sharings` lists.
+
+    Examples
+    --------
+    >>> from companion.additive import Sobolev
+    >>> print(f"{detection_radius(Sobolev(1), p=10_000, s=10, n=1000, d=12, r=5):.2f}")
+    0.30
     """
     spectrum, (p, s), d = as_spectrum(spectrum), check_sizes(p, s), count("d", d)
     n, level = real("n", n, low=0, strict=True), probability("level", level)

@@ -25,6 +25,12 @@ class ThresholdedLaw:
     ----------
     atom : float
         P(T = 0): the chance that no column passes the threshold.
+
+    Examples
+    --------
+    >>> law = thresholded_law(p=100, d=2, r=3)
+    >>> print(f"{law.atom:.3f} {law.sf(5):.3f}")
+    0.664 0.012
     """
 
     def __init__(self, p: int, d: int, r: float, active: dict[float, int]) -> None:

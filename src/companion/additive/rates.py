@@ -29,6 +29,13 @@ class SeparationRate:
         Trivial if L > n / 2; else dense if s^2 >= p; else tail if L > nu; else bulk.
     search_cost : float
         L, the price of not knowing which columns are active.
+
+    Examples
+    --------
+    >>> from companion.additive import Sobolev
+    >>> rate = separation_rate(Sobolev(1), p=10_000, s=10, n=1000)
+    >>> rate.truncation, rate.regime
+    (12, 'bulk')
     """
 
     log_squared: float

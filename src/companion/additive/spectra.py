@@ -22,6 +22,11 @@ class Spectrum(ABC):
         The number of positive eigenvalues.
     resolution : float
         Eigenvalues below this level are not known. It is 0 unless they come from a kernel.
+
+    Examples
+    --------
+    >>> Sobolev(1).count_above(0.005)
+    14
     """
 
     rank: float = math.inf
@@ -51,7 +56,18 @@ SpectrumLike = Spectrum | ArrayLike | Callable[..., ArrayLike]
 
 @dataclass(frozen=True)
 class Sobolev(Spectrum):
-    """mu_k = k^(-2 alpha): functions with `alpha` derivatives."""
+    """mu_k = k^(-2 alpha): functions with `alpha` derivatives.
+
+    Parameters
+    ----------
+    alpha : float
+        The Sobolev smoothness, above 0.
+
+    Examples
+    --------
+    >>> Sobolev(1).eigenvalues([1, 2, 4]).round(4)
+    array([1.    , 0.25  , 0.0625])
+    """
 
     alpha: float
 
@@ -64,7 +80,18 @@ class Sobolev(Spectrum):
 
 @dataclass(frozen=True)
 class FiniteRank(Spectrum):
-    """mu_k = 1 for k <= m and 0 beyond, as for polynomials of degree `m`."""
+    """mu_k = 1 for k <= m and 0 beyond, as for polynomials of degree `m`.
+
+    Parameters
+    ----------
+    m : int
+        The rank.
+
+    Examples
+    --------
+    >>> FiniteRank(2).eigenvalues([1, 2, 3])
+    array([1., 1., 0.])
+    """
 
     m: int
 
@@ -77,7 +104,20 @@ class FiniteRank(Spectrum):
 
 @dataclass(frozen=True)
 class Exponential(Spectrum):
-    """mu_k = exp(-decay (k^power - 1)), as for analytic kernels. The paper's c_2 and gamma."""
+    """mu_k = exp(-decay (k^power - 1)), as for analytic kernels. The paper's c_2 and gamma.
+
+    Parameters
+    ----------
+    decay : float, optional
+        The speed of decay, above 0.
+    power : float, optional
+        The power of k in the exponent, above 0.
+
+    Examples
+    --------
+    >>> Exponential().eigenvalues([1, 2, 3]).round(3)
+    array([1.   , 0.368, 0.135])
+    """
 
     decay: float = 1.0
     power: float = 1.0
@@ -92,7 +132,18 @@ class Exponential(Spectrum):
 
 
 class Eigenvalues(Spectrum):
-    """The given non-increasing eigenvalues, scaled so that mu_1 = 1, and then zeros."""
+    """The given non-increasing eigenvalues, scaled so that mu_1 = 1, and then zeros.
+
+    Parameters
+    ----------
+    eigenvalues : array_like
+        Non-negative and non-increasing, with a positive first entry.
+
+    Examples
+    --------
+    >>> Eigenvalues([4, 2]).eigenvalues([1, 2, 3]).round(3)
+    array([1. , 0.5, 0. ])
+    """
 
     def __init__(self, eigenvalues: ArrayLike) -> None:
         values = finite_array("eigenvalues", eigenvalues, ndim=1)
@@ -126,6 +177,11 @@ class Kernel(Eigenvalues):
     Centring subtracts each function's mean, so ``min(x, y)`` gives `Sobolev(1)`. Eigenvalues
     are extrapolated from two grids, and kept while those agree to 2%. If the kept ones end
     on a steady power law, it is continued. Otherwise a result that needs more is refused.
+
+    Examples
+    --------
+    >>> Kernel(np.minimum, nodes=128).eigenvalues([1, 2, 4]).round(2)
+    array([1.  , 0.25, 0.06])
     """
 
     def __init__(self, kernel: Callable[..., ArrayLike], *, nodes: int = 1024) -> None:

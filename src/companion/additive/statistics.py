@@ -23,7 +23,20 @@ DENSE = -math.inf
 
 
 def conditional_mean(d: ArrayLike, r: ArrayLike) -> Any:
-    """Return alpha_r(d) = E[chi2_d | chi2_d >= d + r^2], equation (13). Arguments broadcast."""
+    """Return alpha_r(d) = E[chi2_d | chi2_d >= d + r^2], equation (13). Arguments broadcast.
+
+    Parameters
+    ----------
+    d : array_like
+        The truncation.
+    r : array_like
+        The threshold, at least 0.
+
+    Examples
+    --------
+    >>> conditional_mean(2, [0, 3]).round(6)
+    array([ 4., 13.])
+    """
     d, r = finite_array("d", d), finite_array("r", r)
     if (d <= 0).any():
         raise ValueError(f"d must be above 0, got {d.min():g}")
@@ -33,13 +46,43 @@ def conditional_mean(d: ArrayLike, r: ArrayLike) -> Any:
 
 
 def energies(x: ArrayLike, *, n: float, d: int) -> Array:
-    """Return E_j(d) = n (x[1, j]^2 + ... + x[d, j]^2), with shape (..., p)."""
+    """Return E_j(d) = n (x[1, j]^2 + ... + x[d, j]^2), with shape (..., p).
+
+    Parameters
+    ----------
+    x : array_like, shape (..., coefficients, p)
+        The observed coefficients. Leading axes index data sets.
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+    d : int
+        The truncation: how many coefficients of each column are read.
+
+    Examples
+    --------
+    >>> energies([[1.0, 2.0], [1.0, 0.0]], n=10, d=2)
+    array([20., 40.])
+    """
     ((_, energy),) = running_energies(x, n=n, truncations=[d])
     return energy
 
 
 def dense_statistic(x: ArrayLike, *, n: float, d: int) -> Any:
-    """Return the sum of the energies, with shape (...). Under the null it is chi2 with p d df."""
+    """Return the sum of the energies, with shape (...). Under the null it is chi2 with p d df.
+
+    Parameters
+    ----------
+    x : array_like, shape (..., coefficients, p)
+        The observed coefficients. Leading axes index data sets.
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+    d : int
+        The truncation: how many coefficients of each column are read.
+
+    Examples
+    --------
+    >>> float(dense_statistic([[1.0, 2.0], [1.0, 0.0]], n=10, d=2))
+    60.0
+    """
     return energies(x, n=n, d=d).sum(axis=-1)
 
 
@@ -47,6 +90,22 @@ def thresholded_statistic(x: ArrayLike, *, n: float, d: int, r: float) -> Any:
     """Return T_r(d), equation (12), with shape (...).
 
     It sums E_j(d) - alpha_r(d) over the columns with E_j(d) >= d + r^2, and has null mean 0.
+
+    Parameters
+    ----------
+    x : array_like, shape (..., coefficients, p)
+        The observed coefficients. Leading axes index data sets.
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+    d : int
+        The truncation: how many coefficients of each column are read.
+    r : float
+        A column counts when its energy is at least d + r^2.
+
+    Examples
+    --------
+    >>> print(f"{thresholded_statistic([[1.0, 2.0], [1.0, 0.0]], n=10, d=2, r=5):.1f}")
+    11.0
     """
     return Scan(count("d", d), real("r", r, low=0))(x, n=n)[..., 0][()]
 

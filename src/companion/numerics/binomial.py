@@ -38,6 +38,20 @@ def draw_binomial(rng: np.random.Generator, trials: ArrayLike, chance: float) ->
 
     numpy 2.5 changed its sampler for means above 30. Such a draw is cut down here instead: the
     uniform of about the mean's rank is a beta variable, and settles all trials on one side of it.
+
+    Parameters
+    ----------
+    rng : numpy.random.Generator
+        The source of randomness.
+    trials : array_like of int
+        The number of trials in each draw.
+    chance : float
+        The chance of success in each trial.
+
+    Examples
+    --------
+    >>> (draw_binomial(np.random.default_rng(0), [10**12], 0.5) / 1e12).round(3)
+    array([0.5])
     """
     left = np.array(trials, np.int64, ndmin=1)
     chances, settled = np.full(left.shape, chance), np.zeros_like(left)

@@ -55,13 +55,39 @@ def _tail(x: ArrayLike, df: ArrayLike) -> tuple[FloatArray, FloatArray]:
 
 
 def log_pdf(x: ArrayLike, df: ArrayLike) -> FloatArray:
-    """Log density of chi-square at x > 0."""
+    """Log density of chi-square at x > 0.
+
+    Parameters
+    ----------
+    x : array_like
+        The points.
+    df : array_like
+        The degrees of freedom.
+
+    Examples
+    --------
+    >>> print(f"{log_pdf(4, 2):.4f}")
+    -2.6931
+    """
     x = np.asarray(x, float)
     return _log_x_pdf(x, np.asarray(df, float)) - np.log(x)
 
 
 def log_sf(x: ArrayLike, df: ArrayLike) -> FloatArray:
-    """log P(chi2_df >= x) for finite x. Unlike scipy's `logsf` it never underflows."""
+    """log P(chi2_df >= x) for finite x. Unlike scipy's `logsf` it never underflows.
+
+    Parameters
+    ----------
+    x : array_like
+        The points.
+    df : array_like
+        The degrees of freedom.
+
+    Examples
+    --------
+    >>> print(f"{log_sf(10_000, 2):.1f}")
+    -5000.0
+    """
     return _tail(x, df)[0]
 
 
@@ -69,18 +95,58 @@ def log_tilted_sf(c: ArrayLike, df: ArrayLike, log_scale: ArrayLike) -> FloatArr
     """log E[exp(tilt X); X >= c] for chi-square X, where 1 - 2 tilt = exp(-log_scale).
 
     The tilt multiplies X by exp(log_scale), which keeps tilts near 1/2 apart.
+
+    Parameters
+    ----------
+    c : array_like
+        The threshold.
+    df : array_like
+        The degrees of freedom.
+    log_scale : array_like
+        The tilt, as -log(1 - 2 tilt).
+
+    Examples
+    --------
+    >>> print(f"{log_tilted_sf(0, 2, 0.5):.2f}")
+    0.50
     """
     log_scale = np.asarray(log_scale, float)
     return log_sf(np.exp(-log_scale) * c, df) + log_scale / 2 * df
 
 
 def tail_mean(c: ArrayLike, df: ArrayLike) -> FloatArray:
-    """E[chi2_df | chi2_df >= c]."""
+    """E[chi2_df | chi2_df >= c].
+
+    Parameters
+    ----------
+    c : array_like
+        The threshold.
+    df : array_like
+        The degrees of freedom.
+
+    Examples
+    --------
+    >>> print(f"{tail_mean(10, 2):.1f}")
+    12.0
+    """
     return np.asarray(df, float) + 2 * _tail(c, df)[1]
 
 
 def tail_variance(c: ArrayLike, df: ArrayLike) -> FloatArray:
-    """Var(chi2_df | chi2_df >= c), with absolute error near 1e-16 (c - df)^2."""
+    """Var(chi2_df | chi2_df >= c), with absolute error near 1e-16 (c - df)^2.
+
+    Parameters
+    ----------
+    c : array_like
+        The threshold.
+    df : array_like
+        The degrees of freedom.
+
+    Examples
+    --------
+    >>> print(f"{tail_variance(10, 2):.1f}")
+    4.0
+    """
     df = np.asarray(df, float)
     excess = 2 * _tail(c, df)[1]
     return 2 * df + excess * (np.asarray(c, float) - df + 2 - excess)

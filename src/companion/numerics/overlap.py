@@ -41,6 +41,22 @@ def log_mgf(p: int, s: int, other: int | None = None, *, log_excess: float) -> f
     Sums the factorial moments, E C(K, k) u^k. They are positive and die out soon after k
     passes the result, so the cost does not depend on the sizes. A result above about 1e5 may
     be returned as infinity.
+
+    Parameters
+    ----------
+    p : int
+        The number of items.
+    s : int
+        The size of the first subset.
+    other : int, optional
+        The size of the second, by default `s`.
+    log_excess : float
+        log u.
+
+    Examples
+    --------
+    >>> print(f"{math.exp(log_mgf(10, 1, log_excess=0)):.2f}")
+    1.10
     """
     p = count("p", p)
     s, other = sorted((count("s", s, high=p), count("other", other or s, high=p)))

@@ -36,6 +36,14 @@ class AdaptiveResult:
         The sparsity that it is tuned to, which is p if it is dense. It is not an estimate.
     cells : int
         The number of cells scanned.
+
+    Examples
+    --------
+    >>> x = np.zeros((4, 100))
+    >>> x[0, :2] = 0.6
+    >>> result = adaptive_test(x, n=100)
+    >>> result.d, result.cells
+    (1, 15)
     """
 
     pvalue: float
@@ -59,6 +67,12 @@ class UncentredResult:
         The two-sided p-value of the mean alone.
     centred : AdaptiveResult or DetectionResult
         The test of the centred components alone.
+
+    Examples
+    --------
+    >>> result = uncentred_test(np.zeros((4, 100)), mean=0.2, n=100)
+    >>> print(f"{result.mean_pvalue:.3f} {result.pvalue:.3f}")
+    0.046 0.089
     """
 
     pvalue: float
@@ -166,6 +180,29 @@ def sparsity_adaptive_test(
     """The test of Theorem 3, which knows the `spectrum` but not the sparsity.
 
     `spectrum` is a `Spectrum`, eigenvalues or a kernel. The rest is as in `adaptive_test`.
+
+    Parameters
+    ----------
+    x : array_like, shape (coefficients, p)
+        The observed coefficients, lowest frequency first.
+    spectrum : Spectrum, array_like or callable
+        The components' space: a spectrum, its eigenvalues, or a kernel on [0, 1].
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+    calibration : {"union", "joint"}, optional
+        How the cells are combined, as in `adaptive_test`.
+    resamples : int, optional
+        The null draws of the joint form.
+    rng : int or numpy.random.Generator, optional
+        The source of randomness.
+
+    Examples
+    --------
+    >>> from companion.additive import Sobolev
+    >>> x = np.zeros((4, 100))
+    >>> x[0, :2] = 0.6
+    >>> sparsity_adaptive_test(x, Sobolev(1), n=100).pvalue < 1e-4
+    True
     """
     matrix = _matrix(x)
     rows, p = matrix.shape
@@ -185,6 +222,27 @@ def smoothness_adaptive_test(
     """The test of Theorem 4, for any smoothness and any sparsity well above sqrt(p).
 
     It is `adaptive_test` with only the dense cells, and has the same parameters.
+
+    Parameters
+    ----------
+    x : array_like, shape (coefficients, p)
+        The observed coefficients, lowest frequency first.
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+    alpha_min : float, optional
+        The least Sobolev smoothness to look for.
+    calibration : {"union", "joint"}, optional
+        How the cells are combined, as in `adaptive_test`.
+    resamples : int, optional
+        The null draws of the joint form.
+    rng : int or numpy.random.Generator, optional
+        The source of randomness.
+
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).normal(0.06, 0.1, (4, 1000))
+    >>> smoothness_adaptive_test(x, n=100).pvalue < 1e-6
+    True
     """
     matrix = _matrix(x)
     rows, p = matrix.shape
@@ -219,6 +277,11 @@ def uncentred_test(
     -------
     UncentredResult
         The two tests are independent, so the lesser p-value q becomes 1 - (1 - q)^2.
+
+    Examples
+    --------
+    >>> uncentred_test(np.zeros((4, 100)), mean=0.5, n=100).pvalue < 1e-5
+    True
     """
     z = abs(real("mean", mean)) * math.sqrt(real("n", n, low=0, strict=True))
     centred: AdaptiveResult | DetectionResult

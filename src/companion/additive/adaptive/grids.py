@@ -29,7 +29,20 @@ def log_log(log_x: float) -> float:
 
 
 def least_dense(p: int, a: float) -> int:
-    """The smallest s with s^2 >= p a."""
+    """The smallest s with s^2 >= p a.
+
+    Parameters
+    ----------
+    p : int
+        The number of components.
+    a : float
+        The cost of adaptation.
+
+    Examples
+    --------
+    >>> least_dense(100, 2)
+    15
+    """
     numerator, denominator = real("a", a, low=0, strict=True).as_integer_ratio()
     return math.isqrt(-(-count("p", p) * numerator // denominator) - 1) + 1
 
@@ -116,6 +129,15 @@ def adaptation_cost(spectrum: SpectrumLike, *, p: int, n: float) -> float:
     `p` and `n` may be integers of any size. The grid's size is a step function of a, with a
     handful of steps, and each is visited.
 
+    Parameters
+    ----------
+    spectrum : Spectrum, array_like or callable
+        The components' space: a spectrum, its eigenvalues, or a kernel on [0, 1].
+    p : int
+        The number of components.
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+
     Examples
     --------
     >>> from companion.additive import Sobolev
@@ -138,12 +160,40 @@ def adaptation_cost(spectrum: SpectrumLike, *, p: int, n: float) -> float:
 
 
 def sparsity_grid(*, p: int, a: float) -> range:
-    """The exponents of the powers of two below sqrt(p a). With `p` itself they make (22)."""
+    """The exponents of the powers of two below sqrt(p a). With `p` itself they make (22).
+
+    Parameters
+    ----------
+    p : int
+        The number of components.
+    a : float
+        The cost of adaptation.
+
+    Examples
+    --------
+    >>> [2**k for k in sparsity_grid(p=100, a=2)]
+    [1, 2, 4, 8]
+    """
     return range((least_dense(p, a) - 1).bit_length())
 
 
 def smoothness_grid(*, p: int, n: float, alpha_min: float) -> range:
-    """The exponents of the grid (26), which serves every smoothness from `alpha_min` up."""
+    """The exponents of the grid (26), which serves every smoothness from `alpha_min` up.
+
+    Parameters
+    ----------
+    p : int
+        The number of components.
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+    alpha_min : float
+        The least Sobolev smoothness to look for.
+
+    Examples
+    --------
+    >>> smoothness_grid(p=100, n=1000, alpha_min=1)
+    range(0, 7)
+    """
     log_p, log_n = math.log(count("p", p)), log_size(n)
     log_signal = log_n + (log_p - math.log(log_log(log_n + log_p))) / 2
     power = 2 / (4 * real("alpha_min", alpha_min, low=0) + 1)

@@ -42,6 +42,22 @@ class Component:
 
     At scale 1 each active column has squared norm exp(`log_share`). It should lie in the
     ellipsoid of `spectrum`.
+
+    Parameters
+    ----------
+    s : int
+        The number of active columns.
+    d : int
+        The number of coefficients in each.
+    log_share : float
+        The log of one column's squared norm.
+    spectrum : Spectrum
+        The space in which a column should lie.
+
+    Examples
+    --------
+    >>> print(f"{math.exp(Component(10, 4, math.log(0.01), Sobolev(1)).log_squared_norm):.2f}")
+    0.10
     """
 
     s: int
@@ -68,6 +84,21 @@ class MixturePrior:
     """A prior that first picks one of its `components` uniformly.
 
     Every method takes a `scale`, which multiplies all squared norms: the paper's c^2.
+
+    Parameters
+    ----------
+    p : int
+        The number of components.
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+    components : sequence of Component
+        The flat priors, in rising order of truncation.
+
+    Examples
+    --------
+    >>> prior = MixturePrior(100, 1000, [Component(10, 4, math.log(0.001), Sobolev(1))])
+    >>> print(f"{prior.log_second_moment(1):.3f}")
+    0.130
     """
 
     p: int
@@ -180,6 +211,20 @@ def sparsity_mixture(spectrum: SpectrumLike, *, p: int, n: float) -> MixturePrio
     It has a component for each truncation 2^k in the grid (20): the least sparsity s >=
     sqrt(p A) whose nu(s, A) is above 2^(k-1), with Gamma(s, A) spread evenly over nu - 1
     coefficients. `p` and `n` may be integers of any size, up to 20,000 components.
+
+    Parameters
+    ----------
+    spectrum : Spectrum, array_like or callable
+        The components' space: a spectrum, its eigenvalues, or a kernel on [0, 1].
+    p : int
+        The number of components.
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+
+    Examples
+    --------
+    >>> [part.d for part in sparsity_mixture(Sobolev(1), p=10**6, n=1000).components]
+    [17, 32, 64, 128]
     """
     spectrum, p, log_n = as_spectrum(spectrum), count("p", p), log_size(n)
     a, octaves = adaptation_cost(spectrum, p=p, n=n), Octaves(spectrum, log_n)
@@ -226,12 +271,45 @@ def dense_mixture(alphas: tuple[float, float], *, p: int, s: int, n: float) -> M
 
     It draws one Sobolev smoothness, between the two `alphas`, for all of its `s` columns.
     `p`, `s` and `n` may be integers of any size, up to 20,000 components.
+
+    Parameters
+    ----------
+    alphas : pair of float
+        The least and the most Sobolev smoothness.
+    p : int
+        The number of components.
+    s : int
+        The most components that are active.
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+
+    Examples
+    --------
+    >>> [part.d for part in dense_mixture((1, 2), p=8, s=8, n=1e6).components]
+    [32, 64, 128, 256]
     """
     p, s = check_sizes(p, s)
     return _smoothness_mixture(alphas, p, s, n, log_dense_signal(p, s, n))
 
 
 def sparse_mixture(alphas: tuple[float, float], *, p: int, s: int, n: float) -> MixturePrior:
-    """The prior of Theorem 6: `dense_mixture` at the second term of the rate (27)."""
+    """The prior of Theorem 6: `dense_mixture` at the second term of the rate (27).
+
+    Parameters
+    ----------
+    alphas : pair of float
+        The least and the most Sobolev smoothness.
+    p : int
+        The number of components.
+    s : int
+        The most components that are active.
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+
+    Examples
+    --------
+    >>> [part.d for part in sparse_mixture((1, 2), p=100, s=2, n=1e6).components]
+    [32, 64, 128]
+    """
     p, s = check_sizes(p, s)
     return _smoothness_mixture(alphas, p, s, n, log_size(n) - math.log(sparse_cost(p, n)) / 2)

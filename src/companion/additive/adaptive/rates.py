@@ -13,7 +13,18 @@ from companion.additive.spectra import SpectrumLike, as_spectrum
 
 @dataclass(frozen=True)
 class Rate:
-    """A squared rate. `log_squared` stays finite where `squared` overflows or underflows."""
+    """A squared rate. `log_squared` stays finite where `squared` overflows or underflows.
+
+    Parameters
+    ----------
+    log_squared : float
+        The log of the squared rate.
+
+    Examples
+    --------
+    >>> Rate(0.0).squared
+    1.0
+    """
 
     log_squared: float
 
@@ -33,12 +44,48 @@ def _sparsity_rate(spectrum: SpectrumLike, p: int, s: int, n: float, *, lower: b
 
 
 def adaptive_lower_rate(spectrum: SpectrumLike, *, p: int, s: int, n: float) -> Rate:
-    """The squared rate (19) of Theorem 2, for unknown sparsity."""
+    """The squared rate (19) of Theorem 2, for unknown sparsity.
+
+    Parameters
+    ----------
+    spectrum : Spectrum, array_like or callable
+        The components' space: a spectrum, its eigenvalues, or a kernel on [0, 1].
+    p : int
+        The number of components.
+    s : int
+        The most components that are active.
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+
+    Examples
+    --------
+    >>> from companion.additive import Sobolev
+    >>> print(f"{adaptive_lower_rate(Sobolev(1), p=10**6, s=10**4, n=1e4).squared:.3f}")
+    1.493
+    """
     return _sparsity_rate(spectrum, p, s, n, lower=True)
 
 
 def adaptive_upper_rate(spectrum: SpectrumLike, *, p: int, s: int, n: float) -> Rate:
-    """The squared rate (21) of Theorem 3. By Lemma 2 it is within sqrt(2) of (19)."""
+    """The squared rate (21) of Theorem 3. By Lemma 2 it is within sqrt(2) of (19).
+
+    Parameters
+    ----------
+    spectrum : Spectrum, array_like or callable
+        The components' space: a spectrum, its eigenvalues, or a kernel on [0, 1].
+    p : int
+        The number of components.
+    s : int
+        The most components that are active.
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+
+    Examples
+    --------
+    >>> from companion.additive import Sobolev
+    >>> print(f"{adaptive_upper_rate(Sobolev(1), p=10**6, s=10**4, n=1e4).squared:.3f}")
+    1.503
+    """
     return _sparsity_rate(spectrum, p, s, n, lower=False)
 
 
@@ -59,20 +106,71 @@ def _sobolev_rate(alpha: float, s: int, log_signal: float, log_search: float = -
 
 
 def dense_adaptive_rate(alpha: float, *, p: int, s: int, n: float) -> Rate:
-    """The squared rate (25) of Theorems 4 and 5, for unknown smoothness and large `s`."""
+    """The squared rate (25) of Theorems 4 and 5, for unknown smoothness and large `s`.
+
+    Parameters
+    ----------
+    alpha : float
+        The Sobolev smoothness, above 0.
+    p : int
+        The number of components.
+    s : int
+        The most components that are active.
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+
+    Examples
+    --------
+    >>> print(f"{dense_adaptive_rate(1, p=10**6, s=10**4, n=1e4).squared:.3f}")
+    1.580
+    """
     p, s = check_sizes(p, s)
     return _sobolev_rate(alpha, s, log_dense_signal(p, s, n))
 
 
 def sparse_adaptive_rate(alpha: float, *, p: int, s: int, n: float) -> Rate:
-    """The squared rate (27) of Theorem 6: a lower bound for unknown smoothness and small `s`."""
+    """The squared rate (27) of Theorem 6: a lower bound for unknown smoothness and small `s`.
+
+    Parameters
+    ----------
+    alpha : float
+        The Sobolev smoothness, above 0.
+    p : int
+        The number of components.
+    s : int
+        The most components that are active.
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+
+    Examples
+    --------
+    >>> print(f"{sparse_adaptive_rate(1, p=10**6, s=10, n=1e4).squared:.3f}")
+    0.033
+    """
     (p, s), log_n = check_sizes(p, s), log_size(n)
     log_cost = math.log(sparse_cost(p, n))
     return _sobolev_rate(alpha, s, log_n - log_cost / 2, log_cost - log_n)
 
 
 def ingster_lepski_rate(alpha: float, *, p: int, s: int, n: float) -> Rate:
-    """The squared rate (23): an upper bound for unknown smoothness and small `s`."""
+    """The squared rate (23): an upper bound for unknown smoothness and small `s`.
+
+    Parameters
+    ----------
+    alpha : float
+        The Sobolev smoothness, above 0.
+    p : int
+        The number of components.
+    s : int
+        The most components that are active.
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+
+    Examples
+    --------
+    >>> print(f"{ingster_lepski_rate(1, p=10**6, s=10, n=1e4).squared:.3f}")
+    0.033
+    """
     (p, s), log_n = check_sizes(p, s), log_size(n)
     log_p = max(math.log(p), 1)
     cost = max(math.log(p) + math.log(max(log_n, 1)), 1)

@@ -36,6 +36,17 @@ class AdaptiveScan:
     The last column, of sparsity p, holds the dense sum less its mean. Make one with
     `sparsity_scan` or `smoothness_scan`.
 
+    Parameters
+    ----------
+    p : int
+        The number of components.
+    truncations : sequence of int
+        The rising truncations, one for each row.
+    cost : float
+        The cost of adaptation, a.
+    sparse : bool
+        Whether to include the thresholded cells.
+
     Attributes
     ----------
     p : int
@@ -48,6 +59,11 @@ class AdaptiveScan:
         The thresholds, with minus infinity for a dense cell.
     shares : ndarray, shape (rows, columns)
         Each cell's share of the level. They sum to 1.
+
+    Examples
+    --------
+    >>> AdaptiveScan(100, [1, 2, 4], 2.0, sparse=True).sparsities
+    (1, 2, 4, 8, 100)
     """
 
     def __init__(self, p: int, truncations: Sequence[int], cost: float, *, sparse: bool) -> None:
@@ -192,6 +208,23 @@ def sparsity_scan(
     """The cells of Theorem 3: the grid (16) by the grid (22).
 
     No truncation exceeds the spectrum's rank, or `coefficients` if that is given.
+
+    Parameters
+    ----------
+    spectrum : Spectrum, array_like or callable
+        The components' space: a spectrum, its eigenvalues, or a kernel on [0, 1].
+    p : int
+        The number of components.
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+    coefficients : int, optional
+        The number of rows in the data, which no truncation may exceed.
+
+    Examples
+    --------
+    >>> from companion.additive import Sobolev
+    >>> sparsity_scan(Sobolev(1), p=10_000, n=1000).truncations
+    (16, 32, 64, 128)
     """
     spectrum = as_spectrum(spectrum)
     rows = None if coefficients is None else count("coefficients", coefficients)
@@ -212,6 +245,24 @@ def smoothness_scan(
 
     They stop at `coefficients`, or at the end of the grid (26) for `alpha_min` if that comes
     first. With ``sparse=False`` they are only the dense cells of Theorem 4.
+
+    Parameters
+    ----------
+    p : int
+        The number of components.
+    n : float
+        The sample size: each coefficient is seen with variance 1 / n.
+    alpha_min : float, optional
+        The least Sobolev smoothness to look for.
+    coefficients : int, optional
+        The number of rows in the data, which no truncation may exceed.
+    sparse : bool, optional
+        Whether to include the thresholded cells.
+
+    Examples
+    --------
+    >>> smoothness_scan(p=100, n=1000, coefficients=12).truncations
+    (1, 2, 4, 8, 12)
     """
     rows = None if coefficients is None else count("coefficients", coefficients)
     if alpha_min is not None:
