@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize, special
 
 from companion._common.types import FloatArray
-from companion.methods.regression.least_squares import Slope
+from companion.methods.regression.errors import Slope
 
 
 def two_sided_tail(t: float, bias: float, df: float) -> float:
@@ -23,6 +23,14 @@ def critical_value(alpha: float, bias: float, df: float) -> float:
     return optimize.brentq(lambda t: two_sided_tail(t, bias, df) - alpha, 0, widest, xtol=1e-13)
 
 
+def absorbed_bias(alpha: float, t: float, df: float) -> float:
+    """Return the bias whose critical value is t, or 0 if there is no room for any."""
+    if two_sided_tail(t, 0, df) >= alpha:
+        return 0.0
+    widest = t + float(special.stdtrit(df, 0.5 + alpha / 2)) + 1
+    return optimize.brentq(lambda bias: two_sided_tail(t, bias, df) - alpha, 0, widest)
+
+
 @dataclass(frozen=True)
 class Allowance:
     """How the bias allowed for, in standard errors, grows with the sparsity assumed.
@@ -35,14 +43,11 @@ class Allowance:
         How much more each further one can cause, since correlated columns hide each other.
     found : int
         The columns that clearly predict the target. They were adjusted for, and cost nothing.
-    default : int
-        The sparsity to assume if the user gives none.
     """
 
     per_column: float = 0
     inflation: float = 1
     found: int = 0
-    default: int = 0
 
     def bias(self, sparsity: int) -> float:
         """Return the allowance."""
@@ -67,25 +72,13 @@ def after_selection(
 
     A control that does not clearly predict the target was chosen partly for its noise, and
     uses up about log(p) of the n rows. The error is widened for that.
-
-    No rule can find the sparsity (Theorem 7). When the columns that predict the target all stand
-    far above the threshold, the default allows for as many below it as cost one standard error.
-    When most are faint, or none shows, it allows for several times that.
     """
-    strong = for_z + for_y > 4 * log_p
-    clear = int(np.sum(strong & (for_z > 2 * log_p)))
-    faint = int(np.sum(~strong & (for_z > for_y)))
+    clear = int(np.sum((for_z + for_y > 4 * log_p) & (for_z > 2 * log_p)))
     used = (len(for_z) - clear) * log_p / n
     widening = 1 + used * (1 + used) / 2
-    elbow = math.sqrt(n) / log_p  # this many missed columns cost one standard error
-    doubt = (faint + 1) / (faint + clear + 1)
-    inflation = 1 / (1 - min(collinearity, 0.64))
-    fewest = 1 + max(math.floor((elbow - 1) / inflation), 0)
-    missed = max(fewest, round(doubt**2 * (3 + 4 * elbow)))
     allowance = Allowance(
-        per_column=1 / (elbow * widening),
-        inflation=inflation,
+        per_column=log_p / (math.sqrt(n) * widening),
+        inflation=1 / (1 - min(collinearity, 0.64)),
         found=clear,
-        default=clear + missed,
     )
     return replace(slope, error=slope.error * widening), allowance

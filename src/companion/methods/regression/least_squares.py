@@ -1,4 +1,4 @@
-"""Least-squares estimates of one coefficient, with errors that allow for unequal variances."""
+"""Least-squares estimates of one coefficient."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from scipy import linalg
 
 from companion._common.types import FloatArray
 from companion.methods.regression.columns import Columns
+from companion.methods.regression.errors import Errors, Slope
 
 
 class Reproduced(Exception):
@@ -15,41 +16,46 @@ class Reproduced(Exception):
 
 
 @dataclass(frozen=True)
-class Slope:
-    """An estimate in standardised units, its standard error, and degrees of freedom."""
+class LinearFit:
+    """The estimate ``weights @ y``, and the residual of y on an orthonormal `basis`."""
 
-    estimate: float
-    error: float
-    df: float
+    y: FloatArray
+    weights: FloatArray
+    residual: FloatArray
+    basis: FloatArray
 
+    def slope(self, errors: Errors) -> Slope:
+        """Return the estimate with its error."""
+        estimate = float(self.weights @ self.y)
+        return Slope(estimate, *errors.of(self.weights, self.residual, self.basis))
 
-def _slope(weights: FloatArray, y: FloatArray, residual: FloatArray, hat: FloatArray) -> Slope:
-    """Return the estimate ``weights @ y``, given the fit's residuals and leverages `hat`."""
-    free = np.maximum(1 - hat, 1e-8)
-    df = round(float(free.sum()))
-    variance = residual @ residual / df
-    squares = weights**2
-    # A squared residual mixes its own row's variance with the others' in the ratio 1 - h to h.
-    # Undoing that fully would be too noisy beyond h = 1/2.
-    excess = squares @ ((residual**2 / free - variance) / np.maximum(free, 0.5))
-    error = np.sqrt(variance * squares.sum() + max(float(excess), 0))
-    # Only the rows that carry weight tell us about the variance.
-    effective_rows = squares.sum() ** 2 / (squares @ squares)
-    # An exact fit is still only as good as the arithmetic.
-    floor = 1e-14 * np.sqrt(squares.sum())
-    return Slope(
-        float(weights @ y), max(float(error), float(floor)), min(float(df), float(effective_rows))
-    )
+    def others(self) -> FloatArray:
+        """Return an orthonormal basis of the controls alone: the part orthogonal to the weights."""
+        mirror = self.weights @ self.basis
+        mirror[-1] += np.copysign(np.linalg.norm(mirror), mirror[-1])
+        image = self.basis @ mirror * (2 / (mirror @ mirror))
+        return self.basis[:, :-1] - image[:, None] * mirror[:-1]
+
+    def adjusted_for(self, control: FloatArray, rows: int) -> "LinearFit":
+        """Return the fit with one more control, unless it adds nothing or takes the last row."""
+        new = control - self.basis @ (control @ self.basis)
+        length = np.linalg.norm(new)
+        if length < 1e-4 or self.basis.shape[1] + 3 > rows:
+            return self
+        new /= length
+        weights = self.weights - new * (self.weights @ control / length)
+        residual = self.residual - new * (new @ self.residual)
+        return LinearFit(self.y, weights, residual, np.column_stack([self.basis, new]))
 
 
 class Regression:
-    """The regression of a standardised `y` on a constant and the columns `which`.
+    """The regression of a standardised `y` on the fixed space and the columns `which`.
 
     The columns may be linearly dependent. One factorisation serves all their coefficients.
     """
 
     def __init__(self, columns: Columns, which: Sequence[int], y: FloatArray) -> None:
-        self._y, self._tolerance = y, columns.tolerance
+        self._y, self._tolerance, self._rows = y, columns.tolerance, columns.rows
         basis, triangle = linalg.qr(
             columns.take(which), mode="economic", overwrite_a=True, check_finite=False
         )
@@ -60,13 +66,14 @@ class Regression:
         self.rank = rank = int((np.abs(np.diag(triangle)) >= self._tolerance).sum())
         self._columns = np.asarray(which, dtype=int)[order]
         self._basis = basis[:, :rank]
-        self._inverse = linalg.solve_triangular(triangle[:rank, :rank], np.eye(rank))
+        self._inverse = linalg.solve_triangular(
+            triangle[:rank, :rank], np.eye(rank), check_finite=False
+        )
         self._dependence = self._inverse @ triangle[:rank, rank:]
-        self._hat = 1 / columns.n + np.einsum("ij,ij->i", self._basis, self._basis)
         self._residual = self.residual(y)
 
     def residual(self, vector: FloatArray) -> FloatArray:
-        """Return the part of a centred vector that the columns do not explain."""
+        """Return the part of an adjusted vector that the columns do not explain."""
         return vector - self._basis @ (vector @ self._basis)
 
     def _position(self, target: int) -> int:
@@ -80,24 +87,25 @@ class Regression:
             raise Reproduced(sorted(int(j) for j in members - {target}))
         return at
 
-    def slope(self, target: int) -> Slope:
+    def coefficient(self, target: int) -> LinearFit:
         """Return the coefficient of column `target`."""
         weights = self._basis @ self._inverse[self._position(target)]
-        return _slope(weights, self._y, self._residual, self._hat)
+        return LinearFit(self._y, weights, self._residual, self._basis)
 
-    def instrumented_slope(self, z: FloatArray, instrument: FloatArray) -> Slope:
+    def instrumented(self, z: FloatArray, instrument: FloatArray) -> LinearFit:
         """Return the coefficient of a further column `z`, estimated through `instrument`."""
         z, instrument = self.residual(z), self.residual(instrument)
         if np.linalg.norm(z) < self._tolerance:
             raise Reproduced(sorted(self._columns.tolist()))
         weights = instrument / (instrument @ z)
         residual = self._residual - (weights @ self._y) * z
-        return _slope(weights, self._y, residual, self._hat + z**2 / (z @ z))
+        basis = np.column_stack([self._basis, z / np.linalg.norm(z)])
+        return LinearFit(self._y, weights, residual, basis)
 
     def squared_t(self, target: int) -> tuple[FloatArray, FloatArray]:
         """Return the other columns' squared t statistics for predicting the target, and y."""
         at = self._position(target)
-        df = len(self._y) - self.rank - 1
+        df = self._rows - self.rank - 1
         variances = np.einsum("ij,ij->i", self._inverse, self._inverse)
         partial = (self._inverse @ self._inverse[at]) ** 2 / (variances * variances[at])
         noise = max(self._residual @ self._residual / df, 1e-28)
