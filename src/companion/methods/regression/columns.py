@@ -1,5 +1,6 @@
 """The columns of a table, adjusted and scaled to unit length without copying the table."""
 
+import copy
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -66,6 +67,13 @@ class Columns:
         block = self._adjusted(which)
         block /= self.scale[which]
         return block
+
+    def without(self, j: int) -> "Columns":
+        """Return the same table with column j reading as zero."""
+        other, kept = copy.copy(self), np.arange(self.p) != j
+        other.scale, other.varying = np.where(kept, self.scale, np.inf), self.varying & kept
+        other._correlations = {}
+        return other
 
     def raw(self, j: int) -> FloatArray:
         """Return column j as it was given."""

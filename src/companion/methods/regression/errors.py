@@ -52,7 +52,7 @@ class Errors:
             robust = variance + squares @ ((residual**2 / free - noise) / np.maximum(free, 0.5))
         else:
             robust = self._jackknife(weights, residual, np.hstack([self._fixed.basis, basis]))
-            squares = np.bincount(self._clusters, squares)
+            squares = np.bincount(self._clusters, squares).astype(np.float64)
             df = min(df, len(squares) - 1)
         # Only the rows or clusters that carry weight tell us about the variance.
         effective = squares.sum() ** 2 / (squares @ squares)

@@ -55,7 +55,7 @@ class RandomEffectsFit:
         profiles = [likelihood.profile(share, alpha) for likelihood in self.likelihoods]
         lows, highs = zip(*(profile.ends(alpha) for profile in profiles), strict=True)
         low, high, slopes = min(lows), max(highs), [profile.best() for profile in profiles]
-        estimate = sum(slope.estimate for slope in slopes) / len(slopes)
+        estimate = min(max(sum(slope.estimate for slope in slopes) / len(slopes), low), high)
         error, df = min(slope.error for slope in slopes), max(slope.df for slope in slopes)
         pvalue = np.max([profile.tails() for profile in profiles], axis=0).min()
         bias = absorbed_bias(alpha, (high - low) / (2 * error), df)

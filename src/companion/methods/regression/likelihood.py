@@ -41,13 +41,19 @@ class Profile(NamedTuple):
     df: float
 
     def best(self) -> Slope:
-        """Return the maximum of the likelihood, and its error were the three numbers known."""
-        at = self.deviance.argmin()
-        return Slope(float(self.centre[at]), float(np.sqrt(self.variance[at])), self.df)
+        """Return the maximum of the likelihood, and its error were the three numbers known.
+
+        The middle of the peak is steadier than the best point of a grid.
+        """
+        error = float(np.sqrt(self.variance[self.deviance.argmin()]))
+        return Slope(sum(self._within(0.25)) / 2, error, self.df)
 
     def ends(self, alpha: float) -> tuple[float, float]:
         """Return the least and the greatest coefficient that is not rejected."""
-        room = special.stdtrit(self.df, alpha / 2) ** 2 - self.deviance
+        return self._within(special.stdtrit(self.df, alpha / 2) ** 2)
+
+    def _within(self, height: float) -> tuple[float, float]:
+        room = height - self.deviance
         inside = room >= 0
         centre, half = self.centre[inside], np.sqrt(self.variance[inside] * room[inside])
         return float((centre - half).min()), float((centre + half).max())

@@ -77,9 +77,11 @@ class Problem:
             slope = self._coefficient(self._everything, target).slope(self._errors)
             return self._report(target, "least squares", SlopeFit(slope, Allowance()), p - 1, None)
         self._check_identified(target)
-        if sparsity is None:
-            return self.random_effects(target, share, self._spectrum, target)
-        return self._select(target, sparsity)
+        if sparsity is not None:
+            return self._select(target, sparsity)
+        if self._spectrum.leans_on(target):
+            return self.random_effects(target, share, Spectrum(self.columns.without(target)), None)
+        return self.random_effects(target, share, self._spectrum, target)
 
     def _check_identified(self, target: int) -> None:
         """Refuse a column that is reproduced by others, each too weakly for the search to see."""

@@ -22,6 +22,8 @@ _NODES = 20
 _ANGLES = (np.arange(_NODES) + 0.5) * np.pi / _NODES
 # Neighbours are sought within runs of this many columns, which keeps the time linear in p.
 _RUN = 4096
+# The most of the target that may stay in K, relative to K's mean eigenvalue.
+_LEAK = 0.05
 
 
 def _gram(blocks: Iterable[Single], n: int) -> Single:
@@ -49,15 +51,15 @@ class _Tridiagonal:
         rest = lapack.sormqr("L", "N" if back else "T", *operands, lwork=block.shape[1])[0]
         return np.vstack([block[:1], rest])
 
-    def factors(self, rank: int) -> FloatArray:
-        """Return the eigenvectors beyond twice the upper decile of the top `rank` eigenvalues."""
+    def factors(self, rank: int) -> tuple[FloatArray, FloatArray]:
+        """Return the eigenpairs beyond twice the upper decile of the top `rank` eigenvalues."""
         n, bands = len(self.diagonal), (self.diagonal, self.beside)
         decile = (n - 1 - rank // 10,) * 2
         edge = 2 * linalg.eigvalsh_tridiagonal(*bands, select="i", select_range=decile)[0]
         # A table of low rank has no bulk for factors to stand out from.
         edge = max(edge, 2 * self.diagonal.sum() / rank)
-        vectors = linalg.eigh_tridiagonal(*bands, select="v", select_range=(edge, np.inf))[1]
-        return np.linalg.qr(self.rotate(vectors, back=True))[0] if vectors.size else vectors
+        values, vectors = linalg.eigh_tridiagonal(*bands, select="v", select_range=(edge, np.inf))
+        return values, np.linalg.qr(self.rotate(vectors, back=True))[0] if values.size else vectors
 
 
 class Spectrum:
@@ -74,7 +76,7 @@ class Spectrum:
     def __init__(self, columns: Columns) -> None:
         self._columns = columns
         n, df, p = columns.n, columns.rows - 1, int(columns.varying.sum())
-        self._factors = np.empty((n, 0))
+        self._strengths, self._factors = np.empty(0), np.empty((n, 0))
         gram = _gram((columns.take(b).astype(np.float32) for b in columns.blocks()), n)
         kernel = _Tridiagonal(gram)
         # The squared correlations sum to the trace of K^2. With independent columns that has
@@ -83,12 +85,14 @@ class Spectrum:
         self.correlated = bool(squares > p + p * (p - 1 + 6) / df)
         self._transform = sparse.eye_array(columns.p, format="csr")
         if self.correlated:
-            self._factors = kernel.factors(min(df, p))
+            self._strengths, self._factors = kernel.factors(min(df, p))
             kernel = self._decorrelate()
         self._uses = self._transform.tocsc()
         self._kernel, self.dimension = kernel, df - self._factors.shape[1]
-        self._unit = self.dimension / kernel.diagonal.sum()
-        self._shift = 1 / (self._unit * (kernel.diagonal.max() + 2 * np.abs(kernel.beside).max()))
+        self._unit = self.dimension / max(kernel.diagonal.sum(), 1)
+        self._shift = 1 / max(
+            self._unit * (kernel.diagonal.max() + 2 * abs(kernel.beside).max()), 1
+        )
         self._ratios = self._shift * np.expm1(self._span * (1 + np.cos(_ANGLES)) / 2)
         # The matrices I + g T, one after another, make one long tridiagonal matrix.
         weights = self._unit * self._ratios[:, None]
@@ -117,6 +121,19 @@ class Spectrum:
         kernel = _Tridiagonal(_gram(map(decorrelated, columns.blocks(width)), columns.n))
         self._transform = sparse.block_diag(parts, "csr")
         return kernel
+
+    def leans_on(self, target: int) -> bool:
+        """Tell whether the target has too large a part in the factors to be taken out afterwards.
+
+        Removing a factor that holds some of the target puts some of the target into every column.
+        That shows if little else is left of them, as in a table of nearly low rank.
+        """
+        if not self._strengths.size:
+            return False
+        loadings = (self._columns.take([target])[:, 0] @ self._factors) ** 2
+        leaked = np.sum(loadings / self._strengths) * (1 - loadings.sum())
+        left = self._columns.varying.sum() - self._strengths.sum() - (1 - loadings.sum())
+        return bool(leaked > _LEAK * left / self.dimension)
 
     def _removal(self, target: int) -> tuple[FloatArray, FloatArray]:
         """Return columns V and signs for which K + V diag(signs) V' does not hold the target.
