@@ -20,7 +20,7 @@ from companion import sparse_posterior
 def once(genes, size, spiked, rng):
     first, second = genes[rng.permutation(len(genes))[: 2 * size]].reshape(2, size, -1)
     n, df = genes.shape[1], 2 * size - 2
-    # Spikes are about three standard errors of a gene's difference, with either sign.
+    # Spikes are normal, with an sd of 3.5 standard errors of the gene's difference.
     truth = (rng.random(n) < spiked) * rng.normal(0, 3.5, n) * genes.std(axis=0) * np.sqrt(2 / size)
     x = first.mean(axis=0) - second.mean(axis=0) + truth
     error = np.sqrt((first.var(axis=0, ddof=1) + second.var(axis=0, ddof=1)) / size)

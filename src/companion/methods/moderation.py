@@ -24,7 +24,7 @@ def degrees_of_freedom(df: ArrayLike, n: int) -> FloatArray:
     if isinstance(df, str | bool) or np.iscomplexobj(df):
         raise ValueError(f"{usage}, got {df!r}")
     try:
-        values = np.ma.filled(np.ma.asarray(df, dtype=float), np.nan)
+        values: FloatArray = np.ma.filled(np.ma.asarray(df, dtype=float), np.nan)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{usage}: {error}") from None
     if values.shape == (n, 1):

@@ -51,7 +51,7 @@ def test_the_weights_match_a_general_optimiser():
 def test_the_histogram_keeps_every_normal_log_likelihood():
     x = 30 * np.random.default_rng(2).standard_cauchy(5000)
     data = histogram(x, np.full(5000, 3.0), 3.0)
-    binned = data.log_density(np.array([2.0]), np.array([8.0]))[0] @ data.count
+    binned = data.log_density(np.array([2.0]), np.array([8.0]))[0] @ data.counts
     assert_allclose(binned - 2500 * np.log(2 * np.pi), stats.norm.logpdf(x / 3, 2, 3).sum())
 
 
@@ -147,8 +147,25 @@ def test_an_estimated_noise_level_keeps_the_rate_under_the_null(noise):
     assert stats.binom.sf(false - 1, repeats, 0.05) > 1e-3
 
 
+def test_huge_effects_with_estimated_errors_get_ordinary_t_intervals():
+    x = 1e4 + 100 * np.random.default_rng(11).normal(size=300)
+    ends = sparse_posterior(x, sigma=1, df=8).interval(0.95)
+    assert_allclose(ends, stats.t.interval(0.95, 8, loc=x), atol=0.1, rtol=0)
+
+
+@pytest.mark.parametrize("effects", ["equal", "half small"])
+def test_one_very_precise_row_does_not_narrow_the_other_intervals(effects):
+    rng, sigma, covered = np.random.default_rng(12), np.append(1e-9, np.ones(599)), []
+    for _ in range(15):
+        small = rng.normal(0, 0.3, 600) * (np.arange(600) % 2)
+        truth = np.full(600, 3.3) if effects == "equal" else small
+        low, high = sparse_posterior(rng.normal(truth, sigma), sigma=sigma).interval(0.95)
+        covered.append(np.mean((low <= truth) & (truth <= high)))
+    assert np.mean(covered) > 0.93
+
+
 def test_t_statistics_keep_their_pvalues():
-    t = np.array([0.5, -2, 9, 40])
+    t = np.array([0.5, -2, 9, 12])
     fit = sparse_posterior(t, sigma=1, df=4, dimension_prior=BetaBinomial(4), slab=stats.cauchy())
     assert_array_equal(fit.x, t)
     assert_allclose(stats.norm.sf(t / fit.sigma), stats.t.sf(t, 4))

@@ -22,18 +22,18 @@ def extension(log_odds: FloatArray, fdr: float, listed: FloatArray) -> IntArray:
     return np.flatnonzero(log_odds >= -doubt[allowed][-1])
 
 
-def supported(z: FloatArray, df: float, fdr: float) -> tuple[IntArray, IntArray]:
-    """Return Benjamini and Hochberg's list for scores with `df`, and the entries just beyond it.
+def supported(t: FloatArray, df: FloatArray, fdr: float) -> tuple[IntArray, IntArray]:
+    """Return Benjamini and Hochberg's list for t statistics, and the entries just beyond it.
 
     Their rate is `fdr` times the share of nulls, so it can be raised when many means are nonzero.
     A learned prior cannot say by how much, as it takes correlated noise for signal. Instead, a
     list that holds the share q of the entries raises the rate by the factor 1 + 4 q, up to 1.5.
     """
-    size = np.abs(z)
-    order = np.flatnonzero(size >= -ndtri(min(_MOST_SLACK * fdr, 1) / 2))
-    order = order[np.argsort(-size[order])]
-    pvalues = 2 * (ndtr(-size[order]) if df == np.inf else stdtr(df, -size[order]))
-    rates = np.minimum.accumulate((pvalues * z.size / np.arange(1, order.size + 1))[::-1])[::-1]
+    size = np.abs(t)
+    near = np.flatnonzero(size >= -ndtri(min(_MOST_SLACK * fdr, 1) / 2))
+    tails = ndtr(-size[near]) if np.isinf(df).all() else stdtr(df[near], -size[near])
+    order, pvalues = near[np.argsort(tails)], 2 * np.sort(tails)
+    rates = np.minimum.accumulate((pvalues * t.size / np.arange(1, order.size + 1))[::-1])[::-1]
     found = np.count_nonzero(rates <= fdr)
-    slack = min(1 + 4 * found / max(z.size, 1), _MOST_SLACK)
+    slack = min(1 + 4 * found / max(t.size, 1), _MOST_SLACK)
     return order[:found], order[found : np.count_nonzero(rates <= slack * fdr)]

@@ -4,7 +4,8 @@ import math
 from typing import Literal
 
 import numpy as np
-from scipy.special import ndtri
+from numpy.typing import ArrayLike
+from scipy.special import ndtri, stdtrit
 
 from companion._common.tabular import VectorLike, check_aligned, labelled, row_index
 from companion._common.types import FloatArray
@@ -19,6 +20,7 @@ from companion.posterior.priors import DimensionPrior, EmpiricalBayes, check_pri
 # The median absolute deviation of n normal values is as precise as a sample sd with 0.3675 n df.
 _MAD_EFFICIENCY = 0.3675
 _FEWEST_FOR_MAD = 30
+_STRAY = 1e-3  # The chance that any null row is taken to be surely nonzero.
 
 
 def sparse_posterior(
@@ -47,8 +49,8 @@ def sparse_posterior(
         scaled for normal noise; it needs 30 values, and assumes that most means are zero.
     df : float or array_like of shape (n,), optional
         The degrees of freedom of `sigma`, if it was estimated. Unequal standard errors are then
-        moderated across the rows, and each is widened until ``x / sigma`` is the normal score of
-        its t statistic. A standard error of zero is then an estimate like any other.
+        moderated across the rows, and each is widened to allow for Student's tails. A standard
+        error of zero is then an estimate like any other.
     dimension_prior : object with a vectorised ``logpmf(k)``, optional
         It is restricted to 0, ..., n and normalised. `BetaBinomial`, `Binomial`,
         `ComplexityPrior`, `EmpiricalBayes` and discrete scipy distributions all serve. By default
@@ -80,17 +82,18 @@ def sparse_posterior(
     >>> posterior.discoveries(0.05)
     array([2, 4])
     """
-    x, sigma, df = labelled(x, sigma, df)
-    values = finite_array("x", _column(x), ndim=1).copy()
-    noise = _noise(values, sigma, df)
-    check_aligned(x=x, **{k: v for k, v in {"sigma": sigma, "df": df}.items() if np.ndim(v)})
+    estimates, errors, degrees = labelled(x, sigma, df)
+    values = finite_array("x", _column(estimates), ndim=1).copy()
+    noise = _noise(values, errors, degrees)
+    columns = {"x": estimates, "sigma": errors, "df": degrees}
+    check_aligned(**{name: column for name, column in columns.items() if np.ndim(column)})
     if not isinstance(dimension_prior, EmpiricalBayes | None):
         check_prior(dimension_prior, values.size)
     coordinates = Coordinates(values, noise.sigma, slab, learn_slab)
-    return SparsePosterior(coordinates, dimension_prior, noise, row_index(x))
+    return SparsePosterior(coordinates, dimension_prior, noise, row_index(estimates))
 
 
-def _column(data: VectorLike) -> VectorLike:
+def _column(data: ArrayLike) -> ArrayLike:
     """Return a table with a single column as that column, and anything else as it is."""
     try:
         shape = np.shape(data)
@@ -99,29 +102,42 @@ def _column(data: VectorLike) -> VectorLike:
     return np.ma.asarray(data)[:, 0] if len(shape) == 2 and shape[1] == 1 else data
 
 
-def _noise(x: FloatArray, sigma: VectorLike, df: "VectorLike | None") -> Noise:
+def _noise(x: FloatArray, sigma: ArrayLike, df: ArrayLike | None) -> Noise:
     """Return the noise level to use, and where it came from."""
     if isinstance(sigma, str) and sigma == "mad":
         if df is not None:
             raise ValueError('df is for standard errors that you give, not for sigma="mad"')
         deviation = _median_deviation(x)
         source = f"{deviation:.3g}, from the median absolute deviation"
-        return Noise(np.asarray(deviation), _MAD_EFFICIENCY * x.size, source)
+        return Noise(np.asarray(deviation), np.asarray(deviation), _MAD_EFFICIENCY * x.size, source)
     given = _standard_errors(_column(sigma), x)
     if df is None:
-        return Noise(given, math.inf, "taken as known")
+        return Noise(given, given, math.inf, "taken as known")
     pooled = moderate(np.broadcast_to(given, x.shape), degrees_of_freedom(df, x.size))
     if (flat := (pooled.sigma == 0) & np.isfinite(pooled.df)).any():
         raise ValueError(
             f"sigma is an estimate of 0 at position {flat.argmax()}, and there are no unequal "
             "positive ones to moderate it with"
         )
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        t = np.clip(np.nan_to_num(np.abs(x / pooled.sigma)), 1e-4, None)
     source = "estimated, and widened to allow for it"
     if pooled.prior_df:
         source = f"moderated towards {pooled.prior_sigma:.3g} by {pooled.prior_df:.3g} more df"
-    return Noise(pooled.sigma * (t / t_to_z(t, pooled.df)), math.inf, source)
+    return Noise(pooled.sigma * _widening(x, pooled.sigma, pooled.df), *pooled[:2], source)
+
+
+def _widening(x: FloatArray, error: FloatArray, df: FloatArray) -> FloatArray:
+    """Return the factors that make estimated standard errors serve as known ones.
+
+    Each turns its t statistic into a normal score. That would blur a very large effect, so past
+    the point that no null row should reach, it falls to the factor of an ordinary 95% t interval.
+    """
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        t = np.clip(np.nan_to_num(np.abs(x / error)), 1e-4, None)
+    kinds, kind = np.unique(df, return_inverse=True)
+    sure, usual = (-stdtrit(kinds, tail)[kind] for tail in (_STRAY / 2 / x.size, 0.025))
+    held = np.minimum(t, sure)
+    factor = held / t_to_z(held, df) * (held / t)
+    return np.where(t > sure, np.maximum(factor, usual / ndtri(0.975)), factor)
 
 
 def _median_deviation(x: FloatArray) -> float:
@@ -136,7 +152,7 @@ def _median_deviation(x: FloatArray) -> float:
     return float(deviation / ndtri(0.75))
 
 
-def _standard_errors(sigma: VectorLike, x: FloatArray) -> FloatArray:
+def _standard_errors(sigma: ArrayLike, x: FloatArray) -> FloatArray:
     """Return sigma as an array of shape () or (n,), with values in [0, inf]."""
     usage = 'sigma must be a number, one number for each entry of x, or "mad"'
     if sigma is None or isinstance(sigma, str | bool) or np.iscomplexobj(sigma):

@@ -15,7 +15,7 @@ _PER_DOUBLING = 3  # Bins of sigma.
 class Histogram(NamedTuple):
     """The count, the mean and variance of x, and the mean of sigma squared, in each bin."""
 
-    count: FloatArray
+    counts: FloatArray
     mean: FloatArray
     spread: FloatArray
     noise: FloatArray
@@ -28,10 +28,10 @@ class Histogram(NamedTuple):
     def merged(self, key: FloatArray) -> "Histogram":
         """Return the histogram in which the bins with equal keys are one."""
         label = np.unique(key, return_inverse=True)[1]
-        count = np.bincount(label, self.count)
+        count = np.bincount(label, self.counts).astype(float)
 
         def average(values: FloatArray) -> FloatArray:
-            return np.bincount(label, self.count * values) / count
+            return np.bincount(label, self.counts * values) / count
 
         mean = average(self.mean)
         spread = average(self.spread + (self.mean - mean[label]) ** 2)

@@ -56,7 +56,7 @@ def learn_slab(x: FloatArray, sigma: FloatArray) -> MixtureSlab:
     counts = [x.size * b / belief.sum() * m.weight[1:] for b, m in zip(belief, models, strict=True)]
 
     # A weight that falls as 1 / scale gives Cauchy's tail, here to beyond every observation.
-    typical = math.exp(data.count @ np.log(data.noise) / x.size / 2)
+    typical = math.exp(data.counts @ np.log(data.noise) / x.size / 2)
     rungs = 2 + math.ceil(math.log(1 + np.abs(data.mean).max() / typical, 4))
     tail = 2 * typical * 4.0 ** np.arange(rungs)
     weight = np.concatenate(
@@ -76,10 +76,13 @@ def resolution(x: FloatArray, sigma: FloatArray) -> float:
     """Return the sd of effects that the data cannot tell from zero.
 
     It is the largest r for which a prior with no atom, and no part closer to zero than r in root
-    mean square, fits nearly as well as the best.
+    mean square, fits nearly as well as the best. The most precise tenth of the rows is left out:
+    a few such rows can show that there is an atom, but not how large it is.
     """
     if not x.size:
         return 0.0
+    usual = sigma >= np.quantile(sigma, 0.1, method="lower")
+    x, sigma = x[usual], sigma[usual]
     unit = float(sigma.min())
     data = histogram(x, sigma, unit)
     ladder = _ladder(data)
@@ -91,8 +94,8 @@ def resolution(x: FloatArray, sigma: FloatArray) -> float:
         logs = data.log_density(loc, np.maximum(variance, least**2 - loc**2))
         level = logs.max(axis=0)
         start = 0.99 * best.weight + 0.01 / loc.size
-        value = _maximise(np.exp(np.maximum(logs - level, -200)), data.count, start, 30, 0)[1]
-        return value + float(data.count @ level)
+        value = _maximise(np.exp(np.maximum(logs - level, -200)), data.counts, start, 30, 0)[1]
+        return value + float(data.counts @ level)
 
     enough = log_likelihood(0) - _AS_GOOD
     low, high = 0.01, float(ladder[-1])
@@ -127,7 +130,7 @@ class _Search:
     def models(self) -> list[_Model]:
         """Add normals until two in a row fail to earn their penalty."""
         size, none = len(self._centred), np.empty(0)
-        weight, value = _maximise(self._centred, self._data.count, np.full(size, 1 / size), 100)
+        weight, value = _maximise(self._centred, self._data.counts, np.full(size, 1 / size), 100)
         models = [_Model(weight, none, none, value)]
         loc, variance = self._candidates()
         densities = self._scaled(self._data.log_density(loc, variance))
@@ -135,7 +138,7 @@ class _Search:
         while len(models) <= min(best.loc.size + 2, _MOST_FREE):
             last = models[-1]
             ratios = densities / (last.weight @ self._densities(last.loc, last.variance))
-            choice, share = _best_addition(ratios, self._data.count)
+            choice, share = _best_addition(ratios, self._data.counts)
             model = self._refine(
                 np.append((1 - share) * last.weight, share),
                 np.append(last.loc, loc[choice]),
@@ -148,7 +151,7 @@ class _Search:
     def _candidates(self) -> tuple[FloatArray, FloatArray]:
         """Return a narrow and a wide normal at each place where there are data."""
         data = self._data
-        typical = math.exp(data.count @ np.log(data.noise) / data.count.sum() / 2)
+        typical = math.exp(data.counts @ np.log(data.noise) / data.counts.sum() / 2)
         places = data.merged(np.rint(4 * np.arcsinh(data.mean / typical / 4)))
         narrow = np.maximum(places.spread - places.noise, places.noise / 8)
         return np.tile(places.mean, 2), np.append(narrow, places.noise + places.mean**2 / 16)
@@ -159,7 +162,7 @@ class _Search:
         densities = self._densities(loc, variance)
         value = -math.inf
         for _ in range(12):
-            members = densities[first:] * (data.count / (weight @ densities))
+            members = densities[first:] * (data.counts / (weight @ densities))
             members /= members.sum(axis=1, keepdims=True)
             total = variance[:, None] + data.noise
             precision = total.min(axis=1, keepdims=True) / total
@@ -168,12 +171,12 @@ class _Search:
             pull *= precision
             excess = (data.mean - loc[:, None]) ** 2 + (data.spread - data.noise)
             # No variance is taken to be less than half the standard error of its estimate.
-            size = np.maximum(weight[first:] * data.count.sum(), 1)
-            least = 1 / np.sqrt(2 * size) / (members @ (1 / data.noise))
+            size = np.maximum(weight[first:] * data.counts.sum(), 1)
+            least = np.exp(members @ np.log(data.noise)) / np.sqrt(2 * size)
             variance = np.maximum(np.vecdot(pull, excess) / pull.sum(axis=1), least)
             densities = self._densities(loc, variance)
             before = value
-            weight, value = _maximise(densities, data.count, weight, 2)
+            weight, value = _maximise(densities, data.counts, weight, 2)
             if value < before + 0.1:
                 break
         return _Model(weight, loc, variance, value)

@@ -52,10 +52,11 @@ class CredibleInterval(NamedTuple):
 
 
 class Noise(NamedTuple):
-    """The noise levels, the degrees of freedom that they do not allow for, and their origin."""
+    """The noise levels, with their origin in words. `x / error` is Student's with `df` if null."""
 
     sigma: FloatArray
-    df: float
+    error: FloatArray
+    df: FloatArray | float
     source: str
 
 
@@ -290,7 +291,8 @@ class SparsePosterior(Result):
         listed, pool = np.empty(0, np.intp), np.arange(self.x.size)
         if self.learned:
             rows = pool[self._coordinates.noisy]
-            found, beyond = supported(self.x[rows] / self.sigma[rows], self._noise.df, fdr)
+            error, df = (np.broadcast_to(a, self.x.shape)[rows] for a in self._noise[1:3])
+            found, beyond = supported(self.x[rows] / error, df, fdr)
             listed, pool = np.append(self._known, rows[found]), rows[beyond]
             if len(self.learned) == 1:
                 listed, pool = self._known, np.append(rows[found], pool)
