@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from posterior_peers import peer_means
 from scipy import stats
+from tqdm import tqdm
 
 from companion import sparse_posterior
 
@@ -68,16 +69,17 @@ def tuning_cells(rng):
 
 
 def unimodal_cells(rng):
-    for name in SHAPES:
-        for errors in ERRORS:
+    for number, name in enumerate(SHAPES):
+        for errors in ("equal", list(ERRORS)[1 + number % 3]):
             scale, null = 2 ** rng.uniform(-1, 2), rng.choice([0, 0, 0.3, 0.6, 0.8, 0.95])
-            label, n = f"{scale:.2f} x {name}, {null:.0%} null", rng.choice([300, 1000, 3000])
+            n = rng.choice([300, 1000, 3000] if errors == "equal" else [300, 1000])
+            label = f"{scale:.2f} x {name}, {null:.0%} null"
             yield label, n, errors, partial(shaped, name, scale, null)
 
 
 def needle_cells(rng):
-    for _ in range(12):
-        n, negative = rng.choice([500, 2000, 5000]), rng.choice([0, 0.3, 0.5])
+    for _ in range(8):
+        n, negative = rng.choice([500, 1000, 3000]), rng.choice([0, 0.3, 0.5])
         count, height = round(50 * 5 ** rng.random()), 5 * 2.5 ** (rng.random() ** 2)
         label = f"{count} at {height:.1f}, {negative:.0%} negative"
         yield label, n, "equal", partial(needles, count, height, negative)
@@ -104,7 +106,7 @@ def measure(truth, x, sigma):
 
 def study(cells, repeats, peers=("ashr", "ebnm")):
     rows = []
-    for number, (label, n, errors, effects) in enumerate(cells):
+    for number, (label, n, errors, effects) in enumerate(tqdm(list(cells))):
         rng = np.random.default_rng([number, n])
         draws = [
             (effects(rng, n), ERRORS[errors](rng, n), rng.normal(size=n)) for _ in range(repeats)
@@ -115,8 +117,8 @@ def study(cells, repeats, peers=("ashr", "ebnm")):
         _, coverage, fdr, true, rival = values.mean(axis=0)
         row = {"effects": label, "n": n, "errors": errors}
         for peer in peers:
-            # ebnm is slow with unequal errors, so it gets the first few data sets only.
-            used = slice(10 if peer == "ebnm" and errors != "equal" else repeats)
+            # ebnm is slow, most of all with unequal errors, so it gets the first data sets only.
+            used = slice((20 if errors == "equal" else 4) if peer == "ebnm" else repeats)
             theirs = np.mean((peer_means(peer, x[used], sigma[used])[0] - truth[used]) ** 2, axis=1)
             ours = values[used, 0]
             row[f"error / {peer}"] = ratio = ours.mean() / theirs.mean()
