@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
 
@@ -78,3 +80,13 @@ def test_a_steep_prior_erases_means_below_its_price():
 def test_many_means_names_bad_input(means, counts, message):
     with pytest.raises(ValueError, match=message):
         ManyMeans(means, counts, **MODEL)
+
+
+@settings(max_examples=60)
+@given(st.floats(0, 60), st.integers(1, 7), st.integers(1, 60), st.floats(1, 5))
+def test_many_means_keep_the_signal_or_pay_for_it(amplitude, digits, sparseness, a):
+    p, n = 10**digits, 10 ** (digits + sparseness)
+    prior = ComplexityPrior(n, a=a)
+    limit = ManyMeans([amplitude, 0], [p, float(n - p)], dimension_prior=prior, slab=LAPLACE)
+    assert 0 <= limit.dimension < 3 * p
+    assert limit.risk(2) >= 0.999 * (p - limit.dimension) * amplitude**2

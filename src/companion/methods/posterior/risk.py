@@ -201,10 +201,11 @@ class ManyMeans:
             evidence = special.softplus(tilts[:, None] + self._log_factors) @ numbers
             return prior.logpmf(whole) - choices + evidence - tilts * whole
 
-        # A steep prior can allow two solutions: nearly all of the signal, or nearly none.
+        # A steep prior can allow two solutions: nearly all of the signal, or nearly none. The grid
+        # steps over the number of visible means, where rounding would decide the sign.
         top = min(n - 2, 0.999 * n)
-        grid = np.r_[np.geomspace(1, top, 24), np.linspace(0, min(visible, top), 24)]
-        grid = np.unique(grid)
+        near = np.linspace(0, min(1.01 * visible, top), 24)
+        grid = np.unique(np.r_[np.geomspace(1, top, 24), near])
         rising = expected(grid) > grid
         roots = [
             optimize.brentq(lambda k: expected(k) - k, *grid[j : j + 2], rtol=1e-5, maxiter=500)
