@@ -11,8 +11,8 @@ from companion._common.types import FloatArray, IntArray
 from companion.posterior.chunks import chunks
 from companion.posterior.slabs import LOG_ROOT_2PI, Update
 
-_ENTRIES = 1 << 15
-_LEAST_LOG = -690.0  # Below this, exp slows down on its way to zero.
+_ENTRIES = 1 << 16
+_LEAST_LOG = -500.0  # Products of smaller terms would slow down on their way to zero.
 
 
 class _Parts(NamedTuple):
@@ -47,28 +47,32 @@ class MixtureSlab:
     def _weigh(self, x: FloatArray, sigma: FloatArray) -> tuple[FloatArray, ...]:
         """Return the components' terms of the density of x / sigma, scaled, and the log scale.
 
-        Also return how far each component pulls x / sigma, and the variance that it leaves.
+        Also return how far each component pulls x / sigma.
         """
-        if sigma.min() == sigma.max():
-            sigma = sigma[:1]
-        ratio = self.scale[:, None] / sigma
-        ratio *= ratio
-        precision = 1 / (1 + ratio)
+        precision = self._ratios(sigma)
+        precision += 1
+        np.reciprocal(precision, out=precision)
         logs = x - self.loc[:, None]
         logs *= 1 / sigma
         pull = logs * precision
         logs *= pull
         logs *= -0.5
-        logs += np.log(self.weight[:, None] * np.sqrt(precision))
+        logs += np.log(self.weight[:, None])
         peak = logs.max(axis=0)
         logs -= peak
         terms = np.exp(np.maximum(logs, _LEAST_LOG, out=logs), out=logs)
-        return terms, peak - LOG_ROOT_2PI, pull, ratio * precision
+        terms *= np.sqrt(precision, out=precision)
+        return terms, peak - LOG_ROOT_2PI, pull
+
+    def _ratios(self, sigma: FloatArray) -> FloatArray:
+        """Return each component's variance over the noise's: one column, if sigma is constant."""
+        ratio = self.scale[:, None] * (1 / (sigma[:1] if sigma.min() == sigma.max() else sigma))
+        return np.square(ratio, out=ratio)
 
     def _parts(self, x: FloatArray, sigma: FloatArray) -> _Parts:
-        terms, log_scale, _, variance = self._weigh(x, sigma)
-        total = terms.sum(axis=0)
-        centre = self.loc[:, None] / sigma
+        terms, log_scale, _ = self._weigh(x, sigma)
+        total, ratio = terms.sum(axis=0), self._ratios(sigma)
+        centre, variance = self.loc[:, None] / sigma, ratio / (1 + ratio)
         mean = centre + variance * (x / sigma - centre)
         return _Parts(terms / total, mean, variance, log_scale + np.log(total))
 
@@ -83,7 +87,7 @@ class MixtureSlab:
     def update(self, x: FloatArray, sigma: FloatArray) -> Update:
         log_factor, mean = np.empty(x.size), np.empty(x.size)
         for block in self._blocks(x.size):
-            terms, log_scale, pull, _ = self._weigh(x[block], sigma[block])
+            terms, log_scale, pull = self._weigh(x[block], sigma[block])
             total, z = terms.sum(axis=0), x[block] / sigma[block]
             log_factor[block] = log_scale + np.log(total) + (z * z / 2 + LOG_ROOT_2PI)
             mean[block] = sigma[block] * (z - _sum(terms, pull) / total)

@@ -97,6 +97,7 @@ def test_an_outlier_is_not_shrunk_and_disturbs_nothing(far):
     x = np.random.default_rng(6).normal(size=1000) + 4 * (np.arange(1000) < 100)
     before, after = (sparse_posterior(data, sigma=1) for data in (x, np.append(x, far)))
     assert abs(after.mean[-1] - far) < 1
+    assert_allclose(after.sd[-1], 1, atol=0.1)
     assert np.abs(after.mean[:-1] - before.mean).mean() < 0.01
 
 

@@ -21,7 +21,7 @@ from companion.posterior.mixture import MixtureSlab
 EXTRA_ZEROS = 9
 _TAIL_COUNT = 0.5  # Imagined means from the heavy tail.
 _NARROWEST = 0.25  # The ladder's first rung, over the least sigma.
-_PENALTY = 3.0  # The log likelihood that a free normal must earn.
+_PENALTY = 2.5  # The log likelihood that a free normal must earn, at the least.
 _MOST_FREE = 8
 _AS_GOOD = 1.0  # A loss of log likelihood that does not rule a prior out.
 
@@ -32,12 +32,7 @@ class _Model(NamedTuple):
     weight: FloatArray
     loc: FloatArray
     variance: FloatArray
-    log_likelihood: float
-
-    @property
-    def score(self) -> float:
-        """The log likelihood, less a penalty for each free normal."""
-        return self.log_likelihood - _PENALTY * self.loc.size
+    score: float  # The log likelihood, less the free normals' penalties.
 
 
 def learn_slab(x: FloatArray, sigma: FloatArray) -> MixtureSlab:
@@ -52,7 +47,7 @@ def learn_slab(x: FloatArray, sigma: FloatArray) -> MixtureSlab:
     models = _Search(data, ladder).models()
     scores = np.array([model.score for model in models])
     belief = np.exp(scores - scores.max())
-    belief[belief < 0.02] = 0
+    belief[belief < 0.1] = 0
     counts = [x.size * b / belief.sum() * m.weight[1:] for b, m in zip(belief, models, strict=True)]
 
     # A weight that falls as 1 / scale gives Cauchy's tail, here to beyond every observation.
@@ -154,7 +149,8 @@ class _Search:
         typical = math.exp(data.counts @ np.log(data.noise) / data.counts.sum() / 2)
         places = data.merged(np.rint(4 * np.arcsinh(data.mean / typical / 4)))
         narrow = np.maximum(places.spread - places.noise, places.noise / 8)
-        return np.tile(places.mean, 2), np.append(narrow, places.noise + places.mean**2 / 16)
+        wide = places.noise + places.mean**2 / 16
+        return np.tile(places.mean, 2), np.append(narrow, wide)
 
     def _refine(self, weight: FloatArray, loc: FloatArray, variance: FloatArray) -> _Model:
         """Improve in turn the free normals, by Fisher scoring, and the weights."""
@@ -170,16 +166,22 @@ class _Search:
             loc = pull @ data.mean / pull.sum(axis=1)
             pull *= precision
             excess = (data.mean - loc[:, None]) ** 2 + (data.spread - data.noise)
-            # No variance is taken to be less than half the standard error of its estimate.
-            size = np.maximum(weight[first:] * data.counts.sum(), 1)
-            least = np.exp(members @ np.log(data.noise)) / np.sqrt(2 * size)
+            # A variance covers the doubt about the centre, and half its own standard error.
+            size = np.maximum(weight[first:] * data.counts.sum(), 1.1)
+            noise = np.exp(members @ np.log(data.noise))
+            least = noise / np.minimum(size - 1, np.sqrt(2 * size))
             variance = np.maximum(np.vecdot(pull, excess) / pull.sum(axis=1), least)
             densities = self._densities(loc, variance)
             before = value
             weight, value = _maximise(densities, data.counts, weight, 2)
             if value < before + 0.1:
                 break
-        return _Model(weight, loc, variance, value)
+        return _Model(weight, loc, variance, value - _penalty(loc, variance + noise).sum())
+
+
+def _penalty(loc: FloatArray, spread: FloatArray) -> FloatArray:
+    """Return what normals must earn: more if far out, or each outlier would get one of its own."""
+    return _PENALTY + np.log1p(loc**2 / spread) / 2
 
 
 def _best_addition(ratios: FloatArray, count: FloatArray) -> tuple[int, float]:
