@@ -1,9 +1,11 @@
 """Detection limits with constants: a radius that no test beats, and one that a test attains."""
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -20,7 +22,11 @@ from companion.additive.weighted import ScoreTest, SumTest
 from companion.numerics.search import first_true, increasing_root
 
 _FLOORS = (1, 0.6, 0.25, 1.4, 0.05)  # tried for the test, as multiples of the prior's
-_FEWER_BANDS = (8, 3)  # tried for the prior, since larger spheres hide large coefficients better
+_FEWER_BANDS = (
+    12,
+    6,
+    3,
+)  # tried for the prior, since larger spheres hide large coefficients better
 _DESIGN = 1.08  # Tests are tuned for this multiple of the lower limit.
 _MOST_ROWS = 1e30
 _ALLOWANCE = 0.003  # The share of the risk that each limit sets aside for numerical error.
@@ -200,9 +206,9 @@ def _hardest_prior(
 
     increasing_root(partial(margin, BANDS), guess, ceiling=s, rtol=1e-3, step=1.4)
     for bands in _FEWER_BANDS if n * best().squares[0] > 1 and best().counts.sum() > 1 else ():
-        start = min(math.exp(math.log(1.015 * best().squared_norm)), s)
+        start = min(math.exp(math.log(1.007 * best().squared_norm)), s)
         if margin(bands, start) < 0:
-            increasing_root(partial(margin, bands), start, ceiling=s, rtol=0.01, step=1.06)
+            increasing_root(partial(margin, bands), start, ceiling=s, rtol=0.005, step=1.04)
     return best()
 
 
@@ -211,20 +217,33 @@ def _separation(risk: float) -> float:
     return -2 * float(special.ndtri(max(risk, 1e-12) / 2))
 
 
+class _Candidate(NamedTuple):
+    radius: float  # certified on a coarse grid
+    floor: float
+    total: Callable[[float], float]  # the certified sum of shifts, to a given tolerance
+    test: SumTest | ScoreTest
+
+
 def _best_test(
     spectrum: Spectrum, p: int, s: int, n: float, risk: float, share: float
 ) -> tuple[float, SumTest | ScoreTest | None]:
     """The candidate with the smallest certified squared radius, after that radius."""
-    floor = Taper.matching(spectrum, share).floor
-    floors = {floor * factor for factor in _FLOORS}
-    if math.isfinite(spectrum.rank):
-        floors.add(0.0)
-    design, found = min(_DESIGN * share, 1), []
-    for floor in sorted(floor for floor in floors if floor < 0.999 * design):
-        taper = Taper.above(spectrum, floor)
-        for test, proof in candidates(taper, p, s, n, risk * (1 - _ALLOWANCE), design):
-            total = partial(proof.total, n * (design - floor) * s / proof.columns)
-            found.append((s * floor + total(0.02) / n, s * floor, total, test))
-    _, hidden, total, test = min(found, key=lambda candidate: candidate[0])
-    upper = hidden + total(0.002) / n
-    return (upper, test) if upper < s * (1 - 1e-9) else (s, None)
+    matching, design = Taper.matching(spectrum, share).floor, min(_DESIGN * share, 1)
+
+    def tried(floors: set[float], thorough: bool) -> Iterator[_Candidate]:
+        for floor in sorted(floor for floor in floors if floor < 0.999 * design):
+            taper = Taper.above(spectrum, floor)
+            for test, proof in candidates(
+                taper, p, s, n, risk * (1 - _ALLOWANCE), design, thorough
+            ):
+                total = partial(proof.total, n * (design - floor) * s / proof.columns)
+                yield _Candidate(s * floor + total(0.01) / n, floor, total, test)
+
+    floors = {matching * factor for factor in _FLOORS}
+    radius = attrgetter("radius")
+    best = min(tried(floors | {0.0} if math.isfinite(spectrum.rank) else floors, False), key=radius)
+    if best.radius > 1.15 * s * share:
+        near = {best.floor * factor for factor in (0.75, 1, 1.3)}
+        best = min(best, *tried(near, True), key=radius)
+    upper = s * best.floor + best.total(0.002) / n
+    return (upper, best.test) if upper < s * (1 - 1e-9) else (s, None)

@@ -78,9 +78,9 @@ def _invert(logs: ComplexArray, first: float) -> FloatArray:
 
 
 def _scores(
-    energy: _Energy, p: int, s: int, risk: float, odds: float
+    energy: _Energy, p: int, s: int, risk: float, odds: float, power: float
 ) -> tuple[FloatArray, float, float, FloatArray, float]:
-    """Scores log(1 + odds L) for the likelihood ratio L, with cutoff, level, gains and budget.
+    """Scores log(1 + (odds L)^power) of the likelihood ratio L; cutoff, level, gains and budget.
 
     If G is the distribution function of the idle columns' total score, and A the others' total,
     the type II error is E G(cutoff - A) <= sup_y [G(y) exp(-tilt y)] E exp(tilt (cutoff - A)).
@@ -88,7 +88,7 @@ def _scores(
     size = np.count_nonzero(p * energy.null > _ALONE * risk) + 1
     null, active = _masses(energy.null[:size]), _masses(energy.active[:size])
     ratio = np.divide(active, null, out=np.zeros(size), where=energy.null[:size] < 1 - 1e-6)
-    scores = np.log1p(odds * np.maximum.accumulate(ratio))
+    scores = np.log1p((odds * np.maximum.accumulate(ratio)) ** power)
     log_quiet, null = math.log1p(-energy.null[size - 1]), null / null.sum()
 
     # The unit of score makes the total's range fit the circle. If the total's law is not smooth
@@ -128,9 +128,12 @@ def _scores(
 
 
 def candidates(
-    taper: Taper, p: int, s: int, n: float, risk: float, share: float
+    taper: Taper, p: int, s: int, n: float, risk: float, share: float, thorough: bool
 ) -> Iterator[tuple[SumTest | ScoreTest, Certificate]]:
-    """A sum, a maximum and a sum of scores, tuned for `share` of squared norm in each column."""
+    """A sum, a maximum and a sum of scores, tuned for `share` of squared norm in each column.
+
+    If `thorough`, two more kinds of score follow.
+    """
     counts, weights = taper.counts, taper.weights
     column, profile = TaperedTest(p, counts, weights), counts * weights**2
     shifts = n * (share - taper.floor) * profile / profile.sum()
@@ -151,10 +154,12 @@ def candidates(
         ScoreTest(p, counts, weights, energy.edges[[edge]], np.zeros(1), 0.0, level),
         Certificate(gains, energy.step, weights, hidden, most, s, budget),
     )
-    if s > 1:
-        # The prior's own odds are s / p. Larger ones suit the bound when few columns are active.
-        odds = (s - 16 * math.log(risk)) / p
-        scores, cutoff, level, gains, budget = _scores(energy, p, s, risk, odds)
+    if s == 1:
+        return
+    # The prior's own odds are s / p. Larger ones suit the bound when few columns are active.
+    odds = (s - 16 * math.log(risk)) / p
+    for factor, power in [(1, 1), (0.3, 1), (3, 0.7)][: 3 if thorough else 1]:
+        scores, cutoff, level, gains, budget = _scores(energy, p, s, risk, factor * odds, power)
         yield (
             ScoreTest(p, counts, weights, energy.edges[: len(scores)], scores, cutoff, level),
             Certificate(gains, energy.step, weights, hidden, most, s, budget),
