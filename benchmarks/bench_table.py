@@ -18,10 +18,12 @@ def cases() -> Iterator[Case]:
         factors = rng.random((1000, n), np.float32), rng.random((n, 16 * p), np.float32)
         floor = partial(np.matmul, *factors)
         for null in ("independence", "no_effect"):
-            run = partial(additive_test, X, y, null=null, rng=0)
+            run = partial(additive_test, X, y + X[:, 0], null=null, rng=0)
             yield Case(f"additive_test, {null}", size, run, floor, FLOOR)
+            run = partial(additive_test, X, y, null=null, rng=0)
+            yield Case(f"additive_test, {null}, on noise", size, run, floor, FLOOR)
         if p == 5000:
             genotypes = rng.integers(3, size=(n, p), dtype=np.int8)
             design = {"covariates": rng.normal(size=(n, 2)), "clusters": np.arange(n) // 4}
-            run = partial(additive_test, genotypes, y, rng=0, **design)
+            run = partial(additive_test, genotypes, y + genotypes[:, 0], rng=0, **design)
             yield Case("additive_test, genotypes, covariates, clusters", size, run, floor, FLOOR)

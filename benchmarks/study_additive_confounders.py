@@ -74,8 +74,8 @@ def named():
         "noise that scales with the covariate": scaled,
         "y censored at zero": censored,
     }
-    for n in (200, 2000):
-        for name, draw in rows.items():
+    for name, draw in rows.items():
+        for n in (200, 500, 2000) if "log-linear" in name else (200, 2000):
             yield name, n, draw
     yield "Poisson y on the Fatalities covariates", 336, fatalities
 

@@ -7,7 +7,7 @@ from scipy import special
 
 from companion._common.exports import lazy
 from companion._common.types import FloatArray, IntArray
-from companion.additive.statistics import DENSE, Array, Scan
+from companion.additive.statistics import Array, Scan
 from companion.numerics.chi2 import log_sf
 
 # The weight that each truncation gives to its sparse cells together, and to its dense cell. The
@@ -46,7 +46,7 @@ class Cells:
         self.shape = len(self.truncations), len(self.sparsities)
         self._d = d = np.array(self.truncations)[:, None]
         r = np.sqrt(special.chdtri(d, 1 / (1 + p / s**2)) - d)
-        self._scan = Scan(d, np.column_stack([r, np.full(len(d), DENSE)]))
+        self._scan = Scan(d, r) if len(s) else None
 
         sparse, dense = np.array([WEIGHTS[d] for d in self.truncations]).T
         shares = np.array([0.5, *(2 / s) ** 1.25])
@@ -55,9 +55,13 @@ class Cells:
 
     def add(self, statistics: FloatArray, pairs: Sequence[tuple[int, Array]]) -> None:
         """Add a block of columns to `statistics`, from the pairs (d, energies of the block)."""
-        largest = np.stack([energy.max(axis=-1) for _, energy in pairs], axis=-1)
-        np.maximum(statistics[..., 0], largest, out=statistics[..., 0])
-        statistics[..., 1:] += self._scan.from_energies(pairs).reshape(*largest.shape, -1)
+        for i, (d, energy) in enumerate(pairs):
+            cells = statistics[..., i, :]
+            np.maximum(cells[..., 0], energy.max(axis=-1), out=cells[..., 0])
+            cells[..., -1] += energy.sum(axis=-1) - np.float64(d * energy.shape[-1])
+        if self._scan is not None:
+            sums = self._scan.from_energies(pairs)
+            statistics[..., 1:-1] += sums.reshape(*statistics.shape[:-1], -1)
 
     def evidence(self, statistics: FloatArray) -> FloatArray:
         """Return minus the log p-value of every response in every cell, against all responses.
@@ -68,7 +72,7 @@ class Cells:
         count = len(statistics)
         # Values within float32 rounding error of each other are ties.
         rounding = 1e-5 * (np.abs(statistics) + self._d)
-        rounding[:, :, -1] += 3e-7 * self.sparsities[-1] * self._d[:, 0]
+        rounding[:, :, -1] += 1e-6 * self.sparsities[-1] * self._d[:, 0]
         statistics = statistics.copy()
         statistics[:, 1:, -1] = np.diff(statistics[:, :, -1])
         evidence = np.empty_like(statistics)

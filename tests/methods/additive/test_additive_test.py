@@ -7,6 +7,8 @@ import tracemalloc
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -163,7 +165,9 @@ def test_units_and_column_order_do_not_matter(exponent, sign, shift, adjusted):
 
     before = run(X, y, age)
     # With covariates the origin of y matters: a positive y may be log-linear in them.
-    after = run((X[:, order] + shift) * scale, (y + shift * (not adjusted)) / scale, (age + shift) * scale)
+    after = run(
+        (X[:, order] + shift) * scale, (y + shift * (not adjusted)) / scale, (age + shift) * scale
+    )
     assert after.pvalue == before.pvalue
     assert after.statistic == pytest.approx(before.statistic, abs=1e-3)
     np.testing.assert_array_equal(after.column_pvalues, before.column_pvalues[order])
@@ -238,6 +242,47 @@ def test_plot_keeps_labels_as_text():
     plt.close(figure)
 
 
+def test_plot_on_given_axes():
+    figure, ax = plt.subplots()
+    result = additive_test(*mixed(), rng=0)
+    assert result.plot(ax) is ax
+    np.testing.assert_allclose(ax.images[0].get_array(), result.evidence / np.log(10))
+    plt.close(figure)
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
+def test_other_libraries_keep_their_labels(convert):
+    X, noise = mixed()
+    y, others = (noise + X.age).to_frame("y"), ["age", "count", "smoker", "site"]
+    expected = additive_test(X[others], y.y, covariates=X["dose"], rng=0)
+    found = additive_test(convert(X[others]), convert(y), covariates=convert(X[["dose"]]), rng=0)
+    assert repr(found) == repr(expected)
+    pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame())
+
+
+@pytest.mark.parametrize("column", ["age", "site", "grade", "day", "nullable", "one"])
+def test_being_missing_is_a_level(column):
+    X, noise = mixed()
+    absent = np.arange(120) % 3 == 0
+    X[column] = X[column].mask(absent)
+    X["empty"] = np.nan
+    result = additive_test(X, noise + 2 * absent, missing="level", n_resamples=99, rng=0)
+    assert result.to_frame().index[0] == column and result.pvalue == 0.01
+    assert result.n == 120 and result.dropped["empty"] == "constant"
+    figure = result.plot().figure
+    figure.savefig(io.BytesIO(), dpi=20)
+    plt.close(figure)
+
+
+def test_missing_entries_of_an_array_do_not_hide_the_effect_of_the_others():
+    rng = np.random.default_rng(0)
+    X, absent = rng.normal(size=(200, 4)), rng.random((200, 4)) < 0.3
+    y = X[:, 2] ** 2 + rng.normal(size=200)
+    tables = np.where(absent, np.nan, X), np.ma.array(X, mask=absent)
+    first, second = (additive_test(table, y, missing="level", rng=0) for table in tables)
+    assert first.discoveries(0.01).index.tolist() == [2] and repr(first) == repr(second)
+
+
 def spoiled(column, value):
     X = mixed()[0].astype({column: object} if isinstance(value, str) else {})
     X.loc[5, column] = value
@@ -271,6 +316,9 @@ def spoiled(column, value):
         ({"strata": [None] + [1] * 119}, "strata has a missing value .* row 0"),
         ({"clusters": np.arange(120) % 3}, "too few clusters"),
         ({"clusters": "site"}, "one entry per row"),
+        (spoiled("dose", np.inf) | {"missing": "level"}, "'dose' has infinity in row 5"),
+        ({"y": np.r_[np.nan, np.arange(119)], "missing": "level"}, "y has a missing value"),
+        ({"missing": "drop"}, "missing must be"),
         ({"null": "none"}, "null must be"),
         ({"n_resamples": 0}, "n_resamples"),
         ({"n_resamples": 10**9}, "n_resamples"),

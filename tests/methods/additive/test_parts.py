@@ -67,6 +67,27 @@ def test_a_tied_column_has_one_function_fewer_than_values(levels):
     np.testing.assert_allclose(functions[:, 0] @ functions[:, 0].T, expected, atol=1e-5)
 
 
+@settings(max_examples=30)
+@given(st.integers(0, 1000), st.floats(0.1, 5), st.integers(0, 3))
+def test_functions_are_orthonormal_however_skewed_or_tied_the_column(seed, skew, digits):
+    columns = np.random.default_rng(seed).lognormal(sigma=skew, size=(5, 80)).round(digits + 1)
+    functions = basis.orthonormal_functions(columns, 16, no_adjustment(80)).transpose(1, 0, 2)
+    gram = functions @ functions.transpose(0, 2, 1)
+    present = functions.any(axis=2)
+    np.testing.assert_allclose(gram, present[:, None] * np.eye(gram.shape[1]), atol=2e-3)
+
+
+def test_gaps_get_a_mean_of_their_own():
+    rng = np.random.default_rng(0)
+    (x, y), absent = rng.normal(size=(2, 90)), np.arange(90) < 20
+    table = Predictors("X", np.where(absent, np.nan, x), keep_missing=True)
+    design = np.column_stack([absent, ~absent, x * ~absent])
+    fit = design @ np.linalg.lstsq(design, y)[0] - y.mean()
+    values, gaps = table.values(table.numeric), table.missing(table.numeric)
+    functions = basis.orthonormal_functions(values, 16, no_adjustment(90), gaps)[:2, 0]
+    np.testing.assert_allclose(functions.T @ (functions @ y), fit, atol=1e-5)
+
+
 def test_null_energies_are_chi_square_even_with_covariates():
     rng = np.random.default_rng(0)
     age = rng.normal(size=60)

@@ -80,9 +80,9 @@ class Adjustment:
                 f"and at least {MIN_FREEDOM} must be left"
             )
 
-    def novel(self, rows: FloatArray) -> FloatArray:
+    def novel(self, rows: NDArray[Any]) -> FloatArray:
         """Return orthonormal rows that span what `rows` add to the basis."""
-        rows = normalise(rows.copy())
+        rows = normalise(rows.astype(np.float64))
         # The second pass restores the digits that the first loses by squaring.
         for least in (_NEW_SHARE, 0.25):
             self.remove(rows)
@@ -93,7 +93,7 @@ class Adjustment:
                 break
         return rows
 
-    def extended(self, rows: FloatArray) -> "Adjustment":
+    def extended(self, rows: NDArray[Any]) -> "Adjustment":
         """Return the adjustment that removes `rows` too."""
         wider = copy.copy(self)
         wider.basis = np.vstack([self.basis, self.novel(rows)]) if len(rows) else self.basis

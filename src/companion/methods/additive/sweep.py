@@ -62,8 +62,8 @@ class Sweep:
         self._table, self._adjustment, self._resamplers = table, adjustment, resamplers
         self.cells = cells = Cells(len(kept), adjustment.freedom)
         entries = cells.truncations[-1] * table.n
-        # Short tables take wider blocks, to spread the fixed cost of a block.
-        width = min(_BLOCK_WIDTH * max(1, min(4, 500 // table.n)), _BLOCK_FUNCTIONS // entries)
+        # A block of over 4 MiB gets large memory pages, and spreads the fixed cost of a block.
+        width = min(max(2**20 // entries + 1, _BLOCK_WIDTH), 256, _BLOCK_FUNCTIONS // entries)
         categorical = np.isin(kept, list(table.codes))
         self._blocks = split(kept[~categorical], width) + split(kept[categorical], _BLOCK_WIDTH)
         self._entries = entries

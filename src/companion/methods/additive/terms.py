@@ -101,7 +101,8 @@ class Variable:
             return self.spline(count - 2)[1:]
         tail = len(self.codes) // 200
         ends = self.codes[self.order[[tail, -1 - tail]]]
-        values = rescaled(self.levels[self.codes.clip(*ends) if np.ptp(ends) else self.codes])
+        codes = self.codes.clip(*ends) if np.ptp(ends) else self.codes
+        values = rescaled(self.levels[codes].astype(np.float64))
         return np.cumprod([values - values.mean()] * count, axis=0)
 
     @property

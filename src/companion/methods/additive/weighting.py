@@ -4,10 +4,12 @@ When a few loud rows dominate a sum and their noise is skewed, its law is not th
 flips give. Weights that depend on X leave the mean at zero, and let every row count.
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from companion._common.types import FloatArray
-from companion.additive.statistics import Array
 from companion.methods.additive.adjustment import Adjustment
 from companion.methods.additive.basis import doubled_midranks, raw_functions
 from companion.methods.additive.columns import Predictors
@@ -62,7 +64,7 @@ class WeightedAdjustment:
         weighted = self._basis * weights
         self._duals = np.linalg.solve(weighted @ self._basis.T, weighted)
 
-    def remove(self, rows: Array) -> Array:
+    def remove(self, rows: NDArray[Any]) -> NDArray[Any]:
         """Turn weights times a vector into weights times its residual, in place."""
         shares, basis, duals = (
             part.astype(rows.dtype) for part in (self._shares, self._basis, self._duals)
