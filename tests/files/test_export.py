@@ -16,7 +16,7 @@ def test_exported_text_cannot_run_as_a_formula(tmp_path, monkeypatch):
 
 
 def test_outside_a_run_the_real_path_is_printed(tmp_path, monkeypatch, capsys):
-    monkeypatch.delenv("COMPANION_TABLES")
+    monkeypatch.delenv("COMPANION_TABLES", raising=False)
     monkeypatch.chdir(tmp_path)
     write_table(pd.DataFrame({"value": [1]}), "out")
     path = tmp_path.resolve() / "build/out.csv"

@@ -1,6 +1,6 @@
 import pytest
 
-from companion.pipeline.parameters import parse
+from companion.pipeline.parameters import parse, written
 
 VALID = {
     "p": 100,
@@ -23,6 +23,10 @@ VALID = {
         ("data=my file.csv p=3", {"data": "my file.csv", "p": 3}),
         ("data='a b=c.csv'", {"data": "a b=c.csv"}),
         ("names=age,body mass p=2", {"names": ["age", "body mass"], "p": 2}),
+        ("names=age,dose [mg]", {"names": ["age", "dose [mg]"]}),
+        ("names=[age, dose [mg]]", {"names": ["age", "dose [mg]"]}),
+        ("names=[Na] low,mass (kg, dry),[K]", {"names": ["[Na] low", "mass (kg, dry)", "[K]"]}),
+        (["names=body", "mass", "data=a p=3"], {"names": ["body mass"], "data": "a p=3"}),
         ("names=['a,b']", {"names": ["a,b"]}),
         ("data=2020", {"data": "2020"}),
         ("data=$(HOME)`x`;", {"data": "$(HOME)`x`;"}),
@@ -40,6 +44,11 @@ def test_values_take_the_type_of_their_default(settings, expected):
 def test_a_bad_setting_lists_the_valid_ones(settings):
     with pytest.raises(ValueError, match=r"Valid parameters(.|\n)*p = 100"):
         parse(settings, VALID)
+
+
+@pytest.mark.parametrize("names", [[], ["a b", "c [d]"], ["a,b", "c"], ["[a]"]])
+def test_a_written_setting_reads_back(names):
+    assert parse([written("names", names)], VALID) == {"names": names}
 
 
 def test_a_name_given_twice_is_refused():

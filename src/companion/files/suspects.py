@@ -81,5 +81,5 @@ def refuse_codes(frame: pd.DataFrame) -> None:
                 raise ValueError(
                     f"line {frame.index[column == code][0]} has {code:.0f} in column "
                     f"{frame.columns[j]!r}, far from its other values. Set missing={code:.0f} if "
-                    "that marks a missing value, or missing=NA if it is a real one"
+                    "that marks a missing value. If it is a real one, list NA in missing="
                 )

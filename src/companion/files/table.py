@@ -34,6 +34,11 @@ class Table:
 
     Wherever a method takes a list of names, one name will do.
 
+    Parameters
+    ----------
+    grid, decimal, missing, dates
+        As `read_table` gives them. Call that, or `Table.of`, to make a table.
+
     Attributes
     ----------
     names : list of str
@@ -82,11 +87,8 @@ class Table:
             fractions = sample.str.fullmatch(r"\W?\d*[.,]0*[1-9]\d*").any()
             if not fractions and sample.nunique() > 2:
                 return "its name" if name else "it has no name"
-        if (
-            self._kinds[name] == "category"
-            and (given := self._frame[name].dropna()).size >= _SEVERAL
-        ):
-            return "text that differs on most rows" * (2 * given.nunique() > len(given))
+        if self._kinds[name] == "category" and (rows := self._frame[name].count()) >= _SEVERAL:
+            return "text that differs on most rows" * int(2 * self._frame[name].nunique() > rows)
         return ""
 
     def find(self, name: str) -> str:
@@ -147,7 +149,7 @@ class Table:
         for name in self.names:
             if name not in answered and (name in self._signs or self._kinds[name] == "category"):
                 levels, rows = self._frame[name].nunique(), self._frame[name].count()
-                if _SEVERAL <= levels <= 2 * rows / 3:
+                if _SEVERAL <= levels <= 0.9 * rows:
                     raise ValueError(
                         f"column {name!r} repeats {levels} labels over {rows} rows. Name it in "
                         "clusters= if rows that share a label are related. If they are "
@@ -188,15 +190,12 @@ class Table:
         numbers = frame[[name for name in names if kinds[name] == "number"]].astype(float)
         if codes := [x for word in self._missing if (x := cells.number(word, ".")) is not None]:
             numbers = numbers.mask(np.isin(numbers, codes))
-        elif not self._missing:
+        if "na" not in self._missing:
             suspects.refuse_codes(numbers)
         for i, j in np.argwhere(np.isinf(numbers.to_numpy()))[:1]:
             self._refuse(numbers.iloc[i:, j].astype(str), "which is not finite. Correct it")
-        frame = (
-            pd.concat([numbers, frame.drop(columns=numbers.columns)], axis=1)[names]
-            if texts
-            else numbers
-        )
+        others = frame.drop(columns=numbers.columns)
+        frame = pd.concat([numbers, others], axis=1)[names] if texts else numbers
         missing = frame.isna().to_numpy() & ~frame.columns.isin(self.find_all(may_lack))
         if not missing.any():
             return frame
@@ -207,28 +206,26 @@ class Table:
                 f"and {len(lines)} of {len(frame)} rows are incomplete. Fill them in, exclude the "
                 "column, or set drop_incomplete=True"
             )
-        self.notes.append(f"Left out {len(lines)} incomplete rows: line {listing(lines)}.")
+        self.notes.append(
+            f"Left out {len(lines)} incomplete rows: line {listing(lines, most=100)}."
+        )
         return frame.drop(lines)
 
     estimates = estimates
 
     def labels(self, *, besides: Names = ()) -> pd.Series:
-        """The first identifier's text on each line, or else the line's number."""
-        names = [name for name in self._signs if name not in self.find_all(besides)]
-        return (
-            self._text(names[:1]).iloc[:, 0].str.strip()
-            if names
-            else self._frame.index.to_series(name="line")
-        )
+        """Each line's label: its first identifier, or a first column of words, or its number."""
+        first = self.names[0]
+        words = [first] * (self._kinds[first] == "category" and self._frame[first].is_unique)
+        names = [name for name in [*self._signs, *words] if name not in self.find_all(besides)]
+        lines = self._frame.index.to_series(name="line")
+        return self._text(names[:1]).iloc[:, 0].str.strip() if names else lines
 
     def summary(self, frame: pd.DataFrame) -> str:
         """What was read into `frame`, and the notes, as text for the user."""
         lines = [f"Using {len(frame)} rows."]
-        for kind, dtype in [
-            ("Numbers", "number"),
-            ("Dates", "datetime"),
-            ("Categories", "category"),
-        ]:
+        kinds = {"Numbers": "number", "Dates": "datetime", "Categories": "category"}
+        for kind, dtype in kinds.items():
             if names := frame.select_dtypes(dtype).columns.tolist():
                 lines.append(f"{kind}: {listing(names)}.")
         return "\n".join(lines + self.notes)
@@ -280,14 +277,9 @@ class Table:
         first, *other = cells.date_readings(given, self._dates)
         bad = first.isna() if not other or first.hasnans else first != other[0]
         if bad.any():
-            why = (
-                "whose day and month could be either way round"
-                if other
-                else "which is not clear as a date"
-            )
-            self._refuse(
-                given[bad], f"{why}. Set its format, such as dates=%d/%m/%Y or dates=%m/%d/%y"
-            )
+            why = "whose day and month are in doubt" if other else "which is not clear as a date"
+            advice = "Set its format, such as dates=%d/%m/%Y or dates=%m/%d/%y"
+            self._refuse(given[bad], f"{why}. {advice}")
         return first
 
     def _respelt(self, given: pd.Series) -> pd.Series:
@@ -333,7 +325,13 @@ def read_table(
 
     Examples
     --------
-    >>> read_table("trial.csv").select(["dose", "y"])  # doctest: +SKIP
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "a.csv").write_text("Our trial\\n\\nDose;y\\n5;0,25\\n10;1,5\\n", "utf-8")
+    ...     read_table(Path(folder, "a.csv")).select(["dose", "y"])
+       Dose     y
+    4   5.0  0.25
+    5  10.0  1.50
     """
     path = Path(path).expanduser()
     if decimal not in ("", ".", ","):

@@ -10,13 +10,22 @@ from companion.experiment.records import Notebook
 _SETTING = re.compile(r"""\s*(\w+)\s*=\s*("[^"]*"|'[^']*'|.*?)(?=\s+\w+\s*=|\s*$)""")
 
 
-def defaults(notebook: Notebook) -> dict[str, Any]:
-    """The values in the cell tagged ``parameters``, which holds only ``name = literal`` lines."""
+def _source(notebook: Notebook) -> str:
     cells = [c for c in notebook["cells"] if "parameters" in c["metadata"].get("tags", ())]
     if len(cells) != 1:
         raise ValueError("the notebook needs exactly one cell tagged 'parameters'")
+    return "".join(cells[0]["source"])
+
+
+def comments(notebook: Notebook) -> dict[str, str]:
+    """What the comment at the end of each parameter's line says, by name."""
+    return dict(re.findall(r"(?m)^(\w+) = .*?(?:  # (.*))?$", _source(notebook)))
+
+
+def defaults(notebook: Notebook) -> dict[str, Any]:
+    """The values in the cell tagged ``parameters``, which holds only ``name = literal`` lines."""
     values = {}
-    for node in ast.parse("".join(cells[0]["source"])).body:
+    for node in ast.parse(_source(notebook)).body:
         match node:
             case ast.Assign(targets=[ast.Name(id=name)], value=value):
                 values[name] = ast.literal_eval(value)
@@ -50,8 +59,10 @@ def _read(default: Any, text: str) -> Any:
         return text[1:-1] if re.fullmatch(r"""(["']).*\1""", text) else text
     names = isinstance(default, list) and all(isinstance(x, str) for x in default)
     if names and not text.startswith(("['", '["')):
-        text = _read("", text).removeprefix("[").removesuffix("]")
-        return [name.strip() for name in text.split(",") if name.strip()]
+        # Brackets around the whole are a list's; any others, and the commas in them, are a name's.
+        text = re.sub(r"^\[((?:[^][]|\[[^][]*\])*)\]$", r"\1", _read("", text))
+        found = re.findall(r"(?:\[[^][]*\]|\([^()]*\)|[^,])+", text)
+        return [name.strip() for name in found if name.strip()]
     if isinstance(default, list) and not text.startswith("["):
         text = f"[{text}]"
     if isinstance(default, bool):
@@ -59,18 +70,39 @@ def _read(default: Any, text: str) -> Any:
     return _like(default, ast.literal_eval(text))
 
 
-def parse(settings: str, valid: dict[str, Any]) -> dict[str, Any]:
+def written(name: str, value: Any) -> str:
+    """A setting as a user would type it."""
+    names = isinstance(value, list) and all(isinstance(x, str) for x in value)
+    if names and _read([], ",".join(value)) == value:
+        value = ",".join(value)
+    return f"{name}={value}"
+
+
+def _pairs(settings: str | list[str]) -> list[str]:
+    """Each ``name=value`` alone. A shell's word with no name continues the value before it."""
+    pairs: list[str] = []
+    if isinstance(settings, str):
+        rest = settings.strip()
+        while match := _SETTING.match(rest):
+            pairs.append("=".join(match.groups()))
+            rest = rest[match.end() :]
+        return pairs + [rest] * bool(rest)
+    for word in settings:
+        joined = pairs and "=" not in word and not word.startswith("--")
+        pairs.append(f"{pairs.pop()} {word}" if joined else word)
+    return pairs
+
+
+def parse(settings: str | list[str], valid: dict[str, Any]) -> dict[str, Any]:
     """Turn ``"p=1e6 s=[1, 10]"`` into values of the defaults' types, or raise a ValueError."""
     listing = "Valid parameters, with their defaults:" + "".join(
         f"\n  {name} = {value!r}" for name, value in valid.items()
     )
     values: dict[str, Any] = {}
-    rest = settings.strip()
-    while rest:
-        match = _SETTING.match(rest)
-        if not match:
-            raise ValueError(f"expected name=value, got {rest!r}. {listing}")
-        (name, text), rest = match.groups(), rest[match.end() :]
+    for pair in _pairs(settings):
+        name, equals, text = pair.partition("=")
+        if not equals:
+            raise ValueError(f"expected name=value, got {pair!r}. {listing}")
         if name not in valid:
             raise ValueError(f"unknown parameter {name!r}. {listing}")
         if name in values:
