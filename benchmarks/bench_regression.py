@@ -1,9 +1,7 @@
-"""The regression chapter, beside doubleml, hidimstat and econml where they are installed."""
+"""The regression chapter."""
 
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from importlib.util import find_spec
 
 import numpy as np
 from harness import Case
@@ -17,66 +15,7 @@ def point(p: int) -> regression.Parameter:
     return regression.Parameter(beta=1, pi=pi, gamma=3 * gamma / np.linalg.norm(gamma))
 
 
-def doubleml(X: np.ndarray, y: np.ndarray) -> object:
-    """With a short search for the penalty: LassoCV's defaults take many times longer."""
-    from doubleml import DoubleMLData, DoubleMLPLR
-    from sklearn.linear_model import LassoCV
-
-    learner = LassoCV(alphas=10, cv=3, eps=0.05)
-    data = DoubleMLData.from_arrays(X[:, 1:], y, X[:, 0])
-    return DoubleMLPLR(data, learner, learner).fit().confint()
-
-
-def hidimstat(X: np.ndarray, y: np.ndarray) -> object:
-    """It has no way to ask for one column."""
-    from hidimstat import DesparsifiedLasso
-
-    return DesparsifiedLasso().fit_importance(X, y)
-
-
-def econml(X: np.ndarray, y: np.ndarray) -> object:
-    """It has no way to ask for one column."""
-    from econml.sklearn_extensions.linear_model import DebiasedLasso
-
-    return DebiasedLasso().fit(X, y).coef__interval()
-
-
-def quietly(peer: Callable, *arguments: np.ndarray) -> object:
-    with warnings.catch_warnings(action="ignore"):
-        return peer(*arguments)
-
-
-def intervals() -> Iterator[Case]:
-    name = "coefficient_interval"
-    for n, p, peer in (
-        (200, 500, doubleml),
-        (1000, 2000, doubleml),
-        (200, 500, hidimstat),
-        (100, 120, econml),
-    ):
-        if find_spec(peer.__name__):
-            X, y = point(p).sample(n, rng=0)
-            run = partial(regression.coefficient_interval, X, y, 0)
-            yield Case(name, f"{n} x {p}", run, partial(quietly, peer, X, y), peer.__name__)
-    for n, p in ((200, 500), (1000, 2000), (1000, 100_000)):
-        X, y = point(p).sample(n, rng=0)
-        run = partial(regression.coefficient_interval, X, y, 0)
-        yield Case(name, f"{n} x {p}", run, partial(np.std, X, axis=0), "X.std(axis=0)")
-    X, y = point(50).sample(100_000, rng=0)
-    run = partial(regression.coefficient_interval, X, y, 0)
-    yield Case(name, "100000 x 50", run, partial(np.linalg.lstsq, X, y), "numpy lstsq")
-    X, y = point(2000).sample(1000, rng=0)
-    yield Case(
-        f"{name}, 20 columns",
-        "1000 x 2000",
-        partial(regression.coefficient_interval, X, y, range(20)),
-        lambda: [regression.coefficient_interval(X, y, j) for j in range(20)],
-        "20 calls",
-    )
-
-
 def cases() -> Iterator[Case]:
-    yield from intervals()
     for n, p in ((200, 500), (800, 4000)):
         theta, size = point(p), f"{n} x {p}"
         X, y = theta.sample(n, rng=0)
