@@ -228,5 +228,5 @@ class ManyMeans:
         return float(in_spike @ np.abs(self._levels[:, 0]) ** q + in_slab.sum())
 
 
-def _log_normal(x: FloatArray) -> FloatArray:
-    return -(x**2 + math.log(2 * math.pi)) / 2
+def _log_normal(x: ArrayLike) -> FloatArray:
+    return -(np.square(x) + math.log(2 * math.pi)) / 2

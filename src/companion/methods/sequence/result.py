@@ -145,8 +145,9 @@ class SequenceTestResult(Result):
             ax.annotate(
                 f"row {row}" if self.labels is None else str(self.labels[row])[:30],
                 (expected[rank], observed[rank]),
-                xytext=(-6, 0),
-                textcoords="offset points",
+                xytext=(0.7, 0.95 - 0.07 * rank),
+                textcoords="axes fraction",
+                arrowprops={"arrowstyle": "-", "color": "0.6", "lw": 0.6, "relpos": (1, 0.5)},
                 ha="right",
                 va="center",
                 fontsize="small",
