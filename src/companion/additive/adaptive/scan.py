@@ -29,10 +29,40 @@ _MOST_DRAWS = 1e10
 _BATCH = 2**18  # energies held at a time, so that they stay in the cache
 
 
+def cell_thresholds(
+    d: ArrayLike, sparsities: Sequence[int], *, p: int, cost: float, log_rows: float
+) -> FloatArray:
+    """Each cell's r, where r^2 = 2 sqrt(d L) + 2 L and L = max(log(1 + p a / s^2), log K / s).
+
+    The second term lets s columns carry a cell's share of the level. It decides only when there
+    are more than about p^s truncations, and gives the test the cost log p + (log log n) / s.
+
+    Parameters
+    ----------
+    d : array_like
+        The truncations, broadcast against `sparsities`.
+    sparsities : sequence of int
+        The values of s.
+    p : int
+        The number of components.
+    cost : float
+        The cost of adaptation, a.
+    log_rows : float
+        The logarithm of K, the number of truncations scanned.
+
+    Examples
+    --------
+    >>> cell_thresholds(4, [1, 8], p=100, cost=2.0, log_rows=1.0).round(2)
+    array([4.45, 2.76])
+    """
+    costs = np.array([max(math.exp(log_search_cost(p, s, cost)), log_rows / s) for s in sparsities])
+    return np.sqrt(2 * np.sqrt(np.asarray(d, float) * costs) + 2 * costs)
+
+
 class AdaptiveScan:
     """A table of cells: a row for each truncation and a column for each sparsity.
 
-    A cell of sparsity s holds T_r(d) with r^2 = 2 sqrt(d L) + 2 L, where L = log(1 + p a / s^2).
+    A cell of sparsity s holds T_r(d) with r^2 = 2 sqrt(d L) + 2 L (see `cell_thresholds`).
     The last column, of sparsity p, holds the dense sum less its mean. Make one with
     `sparsity_scan` or `smoothness_scan`.
 
@@ -73,8 +103,8 @@ class AdaptiveScan:
         small = [2**k for k in sparsity_grid(p=p, a=cost) if sparse and 2**k < self.p]
         self.sparsities = (*small, self.p)
         self._d = np.array(self.truncations, float)[:, None]
-        costs = np.exp([log_search_cost(self.p, s, cost) for s in small])
-        thresholds = np.sqrt(2 * np.sqrt(self._d * costs) + 2 * costs)
+        sizes = {"p": self.p, "cost": cost, "log_rows": math.log(len(self._d))}
+        thresholds = cell_thresholds(self._d, small, **sizes)
         self.r: FloatArray = np.hstack([thresholds, np.full_like(self._d, DENSE)])
         # Equal shares would charge log log p for scanning s. The j-th column from the dense end
         # can afford any fixed power of j, so half of the level goes in proportion to 1 / j^2.
