@@ -34,6 +34,7 @@ def doubleml(X: np.ndarray, y: np.ndarray, folds: int) -> object:
 
 
 def beside_doubleml() -> Iterator[Case]:
+    doubleml(*sample(50, 20), 2)  # its imports are not timed
     for n, p in ((200, 500), (1000, 2000)):
         for name, correlation, folds, options in (
             (NAME, 0, 5, {}),

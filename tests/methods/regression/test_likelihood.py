@@ -121,3 +121,15 @@ def test_a_table_of_low_rank_gives_least_squares_on_its_span(rank):
     exact = coefficient_interval(np.column_stack([z, factors]), y, 0)
     assert result.estimate == pytest.approx(exact.estimate, abs=exact.standard_error / 2)
     assert 0.8 < (result.high - result.low) / (exact.high - exact.low) < 1.3
+
+
+def test_a_column_that_the_others_nearly_determine_costs_no_more_than_least_squares():
+    ratios = []
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        rotation = stats.ortho_group.rvs(60, random_state=rng)
+        X, y = rng.normal(size=(90, 60)) / np.arange(1, 61) @ rotation, rng.normal(size=90)
+        ours, full = coefficient_interval(X, y, 0), coefficient_interval(X, y, 0, sparsity=60)
+        assert (ours.method, full.method) == ("random effects", "least squares")
+        ratios.append((ours.high - ours.low) / (full.high - full.low))
+    assert max(ratios) < 1.5

@@ -1,6 +1,7 @@
 """One column's answer as a function of what is assumed: a sparsity, or a share of its variance."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -46,8 +47,9 @@ class RandomEffectsFit:
 
     likelihoods: tuple[Likelihood, ...]
 
+    @cached_property
     def default_share(self) -> float:
-        """Return the share to assume if the user gives none."""
+        """The share to assume if the user gives none."""
         return max(likelihood.default_share() for likelihood in self.likelihoods)
 
     def answer(self, share: float, alpha: float) -> Answer:

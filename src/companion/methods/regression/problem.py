@@ -79,9 +79,11 @@ class Problem:
         self._check_identified(target)
         if sparsity is not None:
             return self._select(target, sparsity)
-        if self._spectrum.leans_on(target):
+        fit = self.random_effects(target, share, self._spectrum, target)
+        seen = fit.fit.default_share if isinstance(fit.fit, RandomEffectsFit) else 0
+        if self._spectrum.leans_on(target, seen):
             return self.random_effects(target, share, Spectrum(self.columns.without(target)), None)
-        return self.random_effects(target, share, self._spectrum, target)
+        return fit
 
     def _check_identified(self, target: int) -> None:
         """Refuse a column that is reproduced by others, each too weakly for the search to see."""
@@ -140,7 +142,7 @@ class Problem:
                 return self._report(target, "least squares", exact, others, controls)
             likelihoods.append(Likelihood.of(fit, slope, spectrum, position, columns.rows))
         model = RandomEffectsFit(tuple(likelihoods))
-        share = model.default_share() if share is None else share
+        share = model.default_share if share is None else share
         return self._report(target, "random effects", model, others, found.sets[0], share)
 
     def _select(self, target: int, sparsity: int) -> ColumnFit:

@@ -122,18 +122,19 @@ class Spectrum:
         self._transform = sparse.block_diag(parts, "csr")
         return kernel
 
-    def leans_on(self, target: int) -> bool:
+    def leans_on(self, target: int, share: float) -> bool:
         """Tell whether the target has too large a part in the factors to be taken out afterwards.
 
         Removing a factor that holds some of the target puts some of the target into every column.
-        That shows if little else is left of them, as in a table of nearly low rank.
+        That shows if little else is left of them, as in a table of nearly low rank, or if they may
+        explain a `share` near 1 of the target.
         """
         if not self._strengths.size:
             return False
         loadings = (self._columns.take([target])[:, 0] @ self._factors) ** 2
         leaked = np.sum(loadings / self._strengths) * (1 - loadings.sum())
         left = self._columns.varying.sum() - self._strengths.sum() - (1 - loadings.sum())
-        return bool(leaked > _LEAK * left / self.dimension)
+        return bool(leaked > min(_LEAK, (1 - share) / 4) * left / self.dimension)
 
     def _removal(self, target: int) -> tuple[FloatArray, FloatArray]:
         """Return columns V and signs for which K + V diag(signs) V' does not hold the target.
