@@ -8,6 +8,10 @@ from scipy.special import betaln, chdtri, digamma, ndtri_exp, polygamma, stdtr
 
 from companion._common.types import FloatArray
 
+# The share of the prior's degrees of freedom that is used. At full weight, the heavy tails of real
+# gene expression double the rate of false discoveries in groups of three.
+_TRUST = 2 / 3
+
 
 class Moderated(NamedTuple):
     """Standard errors and their degrees of freedom, and the prior that was added to each."""
@@ -42,7 +46,7 @@ def moderate(sigma: ArrayLike, df: ArrayLike) -> Moderated:
     """Shrink independent variance estimates towards each other, by empirical Bayes.
 
     The true variances are taken to be scaled inverse chi-squares, whose law is fitted to the mean
-    and variance of the log estimates, as in the R package limma. The prior's weight is that of
+    and variance of the log estimates, as in the R package limma. The prior's weight is set by
     the variance's 95% upper limit, so that a few rows which agree by chance are not pooled as one.
 
     Equal values of `sigma` are one estimate, not many, and are returned as they are. So are rows
@@ -59,7 +63,7 @@ def moderate(sigma: ArrayLike, df: ArrayLike) -> Moderated:
     spread = max(float(logs.var(ddof=1)), noise * (1 + 1e-6))
     half = _inverse_trigamma(spread - noise)
     prior_sigma = float(np.exp((logs.mean() + digamma(half) - np.log(half)) / 2))
-    prior_df = 2 * _inverse_trigamma(spread * (n - 1) / chdtri(n - 1, 0.95) - noise)
+    prior_df = 2 * _TRUST * _inverse_trigamma(spread * (n - 1) / chdtri(n - 1, 0.95) - noise)
     share = np.where(estimated, prior_df / (prior_df + df), 0)
     moderated = np.hypot(np.sqrt(1 - share) * sigma, np.sqrt(share) * prior_sigma)
     return Moderated(moderated, df + prior_df * estimated, prior_sigma, prior_df)
