@@ -88,7 +88,7 @@ def test_ordinary_files_give_the_clean_table(read, content):
         (CLEAN.replace("980.0", "NA"), "line 3 has no value in column 'income'"),
         (CLEAN.replace("980.0", "about 980"), "line 3 has 'about 980' in column 'income'"),
         (CLEAN.replace("980.0", "9_80"), "line 3 has '9_80'"),
-        (CLEAN.replace("980.0", "inf"), "line 3 has 'inf'.*not finite"),
+        (CLEAN.replace("980.0", "inf"), "line 3 has inf .*not finite"),
         (with_column(income=FRAME.income.map("${}".format)), "line 2 has '.1200.5'"),
         (with_column(income=["5%", "7%"] * 5), "line 2 has '5%'"),
         (with_column(age=[f"{k} months" for k in range(10)]), "line 2 has '0 months'"),

@@ -69,7 +69,12 @@ class Grid:
             raise ValueError(f"a line has a stray quote or too many cells: {why.strip()}") from None
         except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
             raise ValueError(f"the file cannot be read: {error}") from None
-        self.frame = self._data_rows(self._named_columns(frame.copy()))  # a copy is one block
+        if frame.shape[1] > 100:  # pandas is slow on many columns unless they are stored together
+            columns, lines = {j: column.values for j, column in frame.items()}, frame.index
+            del frame
+            frame = pd.DataFrame(columns, lines)
+            del columns
+        self.frame = self._data_rows(self._named_columns(frame))
 
     def _open(self, mode: str) -> Any:
         source = io.BytesIO(self._source) if isinstance(self._source, bytes) else self._source

@@ -23,13 +23,13 @@ def _last_digit(value: float) -> float:
 def _computed_row(values: FloatArray) -> int | None:
     """A row that is the others' sum or mean in every column, more closely than chance allows."""
     n, given = len(values), np.isfinite(values)
-    values = values if given.all() else np.where(given, values, 0)
+    values[~given] = 0
     total, count = values.sum(axis=0), given.sum(axis=0)
     # Each block of rows that might all be summaries, and among how many it was sought.
     sizes = range(1, min(_END, n - 4) + 1)
     blocks = [(range(n)[part], 1) for k in sizes for part in (slice(-k, n), slice(k))]
     for target in (total / 2, total / np.maximum(count, 1)) if sizes else ():
-        i = int(np.abs(values[:, :3] - target[:3]).sum(axis=1).argmin())
+        i = int(np.argmin(sum(abs(values[:, j] - target[j]) for j in range(min(len(target), 3)))))
         blocks.append((range(i, i + 1), n))
     for rows, among in blocks:
         block, filled = values[rows.start : rows.stop], given[rows.start : rows.stop]
@@ -54,7 +54,7 @@ def refuse_summaries(frame: pd.DataFrame, measures: list[str], label: str | None
         for line, cell in [*column.iloc[:_END].items(), *column.iloc[-_END:].items()]:
             if _SUMMARY.fullmatch(str(cell).strip()) and (column == cell).sum() == 1:
                 found.append((line, f"it is labelled {cell!r}"))
-    if (i := _computed_row(frame[measures[:30]].to_numpy(float))) is not None:
+    if (i := _computed_row(frame[measures[:6]].to_numpy(float, copy=True))) is not None:
         found.append((frame.index[i], "it is the sum or mean of the other rows"))
     if label is not None and len(bare := frame.index[frame[label].isna()]) == 1:
         found += [
@@ -70,16 +70,18 @@ def refuse_summaries(frame: pd.DataFrame, measures: list[str], label: str | None
         )
 
 
-def refuse_codes(frame: pd.DataFrame) -> None:
-    """Stop at a number such as -999 that lies further from the rest than they spread."""
-    values = frame.to_numpy(float)
-    for ends in (np.fmin.reduce(values), np.fmax.reduce(values)):
-        for j in np.flatnonzero(np.isin(ends, _CODES)):
-            column, code = values[:, j], ends[j]
+def refuse_extremes(frame: pd.DataFrame, *, ask: bool) -> None:
+    """Stop at infinity, and if `ask`, at a -999 or its like that lies far from the other values."""
+    for ends in (frame.min().to_numpy(), frame.max().to_numpy()):
+        for j in np.flatnonzero(np.isinf(ends) | (np.isin(ends, _CODES) & ask)):
+            column, code = frame.iloc[:, j].to_numpy(), ends[j]
+            found = f"line {frame.index[column == code][0]} has {code:.0f}"
+            found += f" in column {frame.columns[j]!r}"
+            if np.isinf(code):
+                raise ValueError(f"{found}, which is not finite. Correct it")
             rest = column[np.isfinite(column) & ~np.isin(column, _CODES)]
             if rest.size and np.abs(rest - code).min() > np.ptp(rest):
                 raise ValueError(
-                    f"line {frame.index[column == code][0]} has {code:.0f} in column "
-                    f"{frame.columns[j]!r}, far from its other values. Set missing={code:.0f} if "
+                    f"{found}, far from its other values. Set missing={code:.0f} if "
                     "that marks a missing value. If it is a real one, list NA in missing="
                 )

@@ -88,7 +88,8 @@ class Table:
             if not fractions and sample.nunique() > 2:
                 return "its name" if name else "it has no name"
         if self._kinds[name] == "category" and (rows := self._frame[name].count()) >= _SEVERAL:
-            return "text that differs on most rows" * int(2 * self._frame[name].nunique() > rows)
+            differs = 2 * len(self._frame[name].unique()) > rows + 2 * self._frame[name].hasnans
+            return "text that differs on most rows" if differs else ""
         return ""
 
     def find(self, name: str) -> str:
@@ -190,10 +191,7 @@ class Table:
         numbers = frame[[name for name in names if kinds[name] == "number"]].astype(float)
         if codes := [x for word in self._missing if (x := cells.number(word, ".")) is not None]:
             numbers = numbers.mask(np.isin(numbers, codes))
-        if "na" not in self._missing:
-            suspects.refuse_codes(numbers)
-        for i, j in np.argwhere(np.isinf(numbers.to_numpy()))[:1]:
-            self._refuse(numbers.iloc[i:, j].astype(str), "which is not finite. Correct it")
+        suspects.refuse_extremes(numbers, ask="na" not in self._missing)
         others = frame.drop(columns=numbers.columns)
         frame = pd.concat([numbers, others], axis=1)[names] if texts else numbers
         missing = frame.isna().to_numpy() & ~frame.columns.isin(self.find_all(may_lack))
