@@ -62,7 +62,7 @@ def test_data_are_not_taken_for_summaries(seed, n, p):
 
 
 def test_a_nine_among_its_like_is_a_number():
-    frame = pd.DataFrame({"age": [20, 61, 85, 99], "change": [-9, -2, 3, 8]})
-    assert (
-        Table.of(frame).select(["age", "change"]).to_numpy().tolist() == frame.to_numpy().tolist()
+    frame = pd.DataFrame(
+        {"age": [20, 61, 85, 99], "change": [-9, -2, 3, 8], "year": [92, 95, 95, 99]}
     )
+    assert Table.of(frame).select(frame.columns).to_numpy().tolist() == frame.to_numpy().tolist()

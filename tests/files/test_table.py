@@ -215,6 +215,11 @@ def test_doubtful_dates_ask_for_their_format(read, form, rows):
     assert used(read(content, dates=form)).seen.tolist() == DAYS[:rows].tolist()
 
 
+def test_months_are_dates(read):
+    table = read("y,month\n1.5,1987 Jan\n2.5,1987 Feb\n", dates="%Y %b")
+    assert table.select("month").month.dt.month.tolist() == [1, 2]
+
+
 def test_measurements_are_not_taken_for_identifiers():
     columns = {"lipid": [5, 9, 2, 7] * 3, "case": [0, 1] * 6, "index": np.linspace(0.1, 2, 12)}
     columns |= {"year": range(1990, 2002), "dose": np.random.default_rng(0).permutation(12) + 1}

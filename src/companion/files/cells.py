@@ -28,7 +28,7 @@ _MEASURE = re.compile(
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
     rf"(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d\d(\d\d)?|(19|20)\d\d-(0\d|1[012])"
-    rf"|\d\d?\W*{_MONTH}\W*\d{{2,4}}|{_MONTH}\W+(\d\d?\W+)?\d{{4}})([ T]\d.*)?"
+    rf"|\d\d?\W*{_MONTH}\W*\d{{2,4}}|{_MONTH}\W+(\d\d?\W+)?\d{{4}}|\d{{4}}\W+{_MONTH})([ T]\d.*)?"
 )
 
 
@@ -70,7 +70,7 @@ def date_readings(cells: "pd.Series[str]", form: str) -> list["pd.Series[pd.Time
     first = cells.dropna().iloc[0]
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         guesses = sorted({guess_datetime_format(first, flag) or "ISO8601" for flag in (0, 1)})
-    forms = ["ISO8601"] if re.match(r"\d{4}\D", first) else [form] if form else guesses
+    forms = ["ISO8601"] if re.match(r"\d{4}[-/.]\d", first) else [form] if form else guesses
     found = [pd.to_datetime(cells, format=f, errors="coerce", utc=True) for f in forms]
     most = max(dates.count() for dates in found)
     best = [dates.dt.tz_localize(None) for dates in found if dates.count() == most]

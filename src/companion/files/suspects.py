@@ -53,21 +53,20 @@ def refuse_summaries(frame: pd.DataFrame, measures: list[str], label: str | None
     for _, column in frame.iloc[:, :3].select_dtypes(exclude="number").items():
         for line, cell in [*column.iloc[:_END].items(), *column.iloc[-_END:].items()]:
             if _SUMMARY.fullmatch(str(cell).strip()) and (column == cell).sum() == 1:
-                found.append((line, f"it is labelled {cell!r}"))
+                found.append(
+                    (line, f"it is labelled {cell!r}. Relabel it if it is data, or else delete it")
+                )
     if (i := _computed_row(frame[measures[:6]].to_numpy(float, copy=True))) is not None:
-        found.append((frame.index[i], "it is the sum or mean of the other rows"))
+        found.append((frame.index[i], "it is the sum or mean of the other rows. Delete it"))
     if label is not None and len(bare := frame.index[frame[label].isna()]) == 1:
         found += [
-            (line, f"it alone has no {label or 'label'!r}")
+            (line, f"it alone has no {label or 'label'!r}. Label it, or delete it")
             for line in bare
             if line in frame.index[[0, -1]]
         ]
     if found:
         line, sign = found[0]
-        raise ValueError(
-            f"line {line} looks like a summary, not data: {sign}. Delete it, with any like it; "
-            "if it is data, give it a label like the others'"
-        )
+        raise ValueError(f"line {line} looks like a summary, not data: {sign}, with any like it")
 
 
 def refuse_extremes(frame: pd.DataFrame, *, ask: bool) -> None:
@@ -80,7 +79,7 @@ def refuse_extremes(frame: pd.DataFrame, *, ask: bool) -> None:
             if np.isinf(code):
                 raise ValueError(f"{found}, which is not finite. Correct it")
             rest = column[np.isfinite(column) & ~np.isin(column, _CODES)]
-            if rest.size and np.abs(rest - code).min() > np.ptp(rest):
+            if rest.size and np.abs(rest - code).min() > max(np.ptp(rest), abs(code) / 4):
                 raise ValueError(
                     f"{found}, far from its other values. Set missing={code:.0f} if "
                     "that marks a missing value. If it is a real one, list NA in missing="

@@ -325,7 +325,7 @@ def read_table(
     --------
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     _ = Path(folder, "a.csv").write_text("Our trial\\n\\nDose;y\\n5;0,25\\n10;1,5\\n", "utf-8")
+    ...     _ = Path(folder, "a.csv").write_text("Trial\\n\\nDose;y\\n5;0,25\\n10;1,5\\n", "utf-8")
     ...     read_table(Path(folder, "a.csv")).select(["dose", "y"])
        Dose     y
     4   5.0  0.25
