@@ -35,7 +35,7 @@ def measure(u: np.ndarray) -> tuple[float, float]:
 
 
 if __name__ == "__main__":
-    draws, seed = (*map(int, sys.argv[1:]), *(600, 0)[len(sys.argv) - 1 :])
+    draws, seed = (*map(int, sys.argv[1:]), *(360, 0)[len(sys.argv) - 1 :])
     rng = np.random.default_rng(seed)
     points = rng.random((draws, 7))
     gaps, seconds = np.transpose([measure(u) for u in points])

@@ -63,6 +63,11 @@ def _log1p(z: ComplexArray) -> ComplexArray:
     return special.log1p(np.where(z == -1, -1 + 1e-16, z))
 
 
+def _exp(z: ComplexArray) -> ComplexArray:
+    """exp(z), without the slow sines of huge angles where it underflows anyway."""
+    return np.exp(z, out=np.zeros_like(z), where=z.real > -745)
+
+
 def _log_column(counts: FloatArray, amplitudes: FloatArray, spheres: bool) -> ComplexArray:
     """log E_0 L^(1/2 + it) for a column."""
     logs = np.full(_IN, -800, complex)
@@ -102,15 +107,16 @@ def _log_block(laplace_change: ComplexArray, width: float) -> ComplexArray:
     small = log_modulus < 0
     u = width * v
     # Both are log E_0 exp(-u S); the first is held less its value for S = 1, which is -u.
-    relative = width * _log1p(laplace_change * np.exp(np.where(small, v, 0)))
-    absolute = np.where(small, relative - u, width * _log1p(np.exp(-v) + laplace_change - 1))
+    relative = width * _log1p(laplace_change[small] * np.exp(v[small]))
+    absolute = np.empty_like(v)
+    absolute[small] = relative - u[small]
+    absolute[~small] = width * _log1p(_exp(-v[~small]) + laplace_change[~small] - 1)
     absolute = np.minimum(absolute.real, 0) + 1j * absolute.imag  # rounding at huge v
-    close = small & (np.abs(relative) < 1)
-    change = np.where(
-        close,
-        np.exp(-u) * special.expm1(np.where(close, relative, 0)),
-        np.exp(absolute) - np.exp(-u),
-    )
+    close, plain = small.copy(), _exp(-u)
+    close[small] = np.abs(relative) < 1
+    change = np.empty_like(v)
+    change[close] = plain[close] * special.expm1(relative[close[small]])
+    change[~close] = _exp(absolute[~close]) - plain[~close]
     k = np.arange(_OUT)
     # Negative frequencies are the well-conditioned ones; the positive are their conjugates.
     mellin = fft.fft(change * np.exp(-log_modulus / 2))[-k] * (_PERIOD / _POINTS)

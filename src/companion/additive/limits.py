@@ -22,11 +22,7 @@ from companion.additive.weighted import ScoreTest, SumTest
 from companion.numerics.search import first_true, increasing_root
 
 _FLOORS = (1, 0.6, 0.25, 1.4, 0.05)  # tried for the test, as multiples of the prior's
-_FEWER_BANDS = (
-    12,
-    6,
-    3,
-)  # tried for the prior, since larger spheres hide large coefficients better
+_FEWER_BANDS = (8, 3)  # tried for the prior: larger spheres hide large coefficients better
 _DESIGN = 1.08  # Tests are tuned for this multiple of the lower limit.
 _MOST_ROWS = 1e30
 _ALLOWANCE = 0.003  # The share of the risk that each limit sets aside for numerical error.
@@ -93,7 +89,7 @@ def detection_limits(
     spectrum, p, s, risk = _checked(spectrum, p, s, risk)
     n = real("n", real("n", n, low=0, strict=True), high=_MOST_ROWS)
     rate = separation_rate(spectrum, p=p, s=s, n=n).squared
-    prior = _hardest_prior(spectrum, p, s, n, risk, 2 * rate)
+    prior = _hardest_prior(spectrum, p, s, n, risk, 1.25 * _separation(risk) ** 0.7 * rate)
     lower = min(prior.squared_norm, s)
     upper, test = _best_test(spectrum, p, s, n, risk, lower / s)
     return DetectionLimits(lower, float(upper), rate, prior, test)
@@ -188,10 +184,13 @@ def _hardest_prior(
 ) -> SparsePrior:
     """The tapered prior of largest norm whose Bayes risk, less its error, is at least `risk`."""
     hard: list[SparsePrior] = []
+    first = tapered_prior(spectrum, p=p, s=s, squared_norm=min(guess, s)).squares[0]
+    bend = min(2 * n * float(first), 12)
 
     @cache
     def margin(bands: int, norm: float) -> float:
-        prior = tapered_prior(spectrum, p=p, s=s, squared_norm=norm, bands=bands)
+        bent = bend * bands / BANDS  # Wide bands suit less of it.
+        prior = tapered_prior(spectrum, p=p, s=s, squared_norm=norm, bands=bands, bend=bent)
         if n * prior.squares[0] > 0.5 and 1 < prior.counts.max() <= MOST_ON_A_SPHERE:
             prior = replace(prior, spheres=True)
         amplitudes = np.sqrt(n * prior.squares)
@@ -245,5 +244,5 @@ def _best_test(
     if best.radius > 1.15 * s * share:
         near = {best.floor * factor for factor in (0.75, 1, 1.3)}
         best = min(best, *tried(near, True), key=radius)
-    upper = s * best.floor + best.total(0.002) / n
+    upper = s * best.floor + best.total(0.001) / n
     return (upper, best.test) if upper < s * (1 - 1e-9) else (s, None)

@@ -163,7 +163,7 @@ def flat_prior(*, p: int, s: int, d: int, squared_norm: float, blocks: bool = Fa
 
 
 def tapered_prior(
-    spectrum: Any, *, p: int, s: int, squared_norm: float, bands: int = BANDS
+    spectrum: Any, *, p: int, s: int, squared_norm: float, bands: int = BANDS, bend: float = 0
 ) -> SparsePrior:
     """The least favourable prior found: in blocks, with the hardest component in each.
 
@@ -177,6 +177,9 @@ def tapered_prior(
         At most `s`. Close to `s` the prior's own can be a little less, because of the bands.
     bands : int, optional
         The most sizes that its coefficients take.
+    bend : float, optional
+        With w_k the taper, theta_k^2 is proportional to w_k / (1 + bend (1 - w_k)). The default
+        has the least fourth moment; about 2 n theta_1^2 hides large coefficients better.
 
     Examples
     --------
@@ -188,5 +191,6 @@ def tapered_prior(
     share = real("squared_norm", squared_norm, low=0, strict=True) / s
     if share > 1 + ROUNDING:
         raise ValueError("squared_norm must be at most s: no signal is larger")
-    taper = Taper.matching(as_spectrum(spectrum), share, count("bands", bands, high=1000))
+    bands, bend = count("bands", bands, high=1000), real("bend", bend, low=0, high=100)
+    taper = Taper.matching(as_spectrum(spectrum), share, bands, bend)
     return SparsePrior(p, s, taper.counts, taper.squares(share), blocks=True)

@@ -29,6 +29,9 @@ class Taper:
         The number of coefficients in each band.
     first, last : ndarray
         Each band's largest and smallest eigenvalue.
+    bend : float, optional
+        Makes the signal's theta_k^2 proportional to w_k / (1 + bend (1 - w_k)), which has a longer
+        tail. That hides coefficients better when they are not small beside the noise.
 
     Examples
     --------
@@ -41,29 +44,34 @@ class Taper:
     counts: FloatArray
     first: FloatArray
     last: FloatArray
+    bend: float = 0.0
 
     @classmethod
-    def above(cls, spectrum: Spectrum, floor: float, bands: int = BANDS) -> "Taper":
+    def above(
+        cls, spectrum: Spectrum, floor: float, bands: int = BANDS, bend: float = 0
+    ) -> "Taper":
         """The taper with a given floor, from 0 (for a finite rank) to just below 1."""
         levels = floor / (1 - (1 - floor) * np.arange(bands) / bands)
         edges = sorted({0, *map(spectrum.count_above, levels.tolist())})
         first = np.exp([spectrum.log_eigenvalue(k + 1) for k in edges[:-1]])
         last = np.exp([spectrum.log_eigenvalue(k) for k in edges[1:]])
-        return cls(floor, np.diff(np.array(edges, float)), first, last)
+        return cls(floor, np.diff(np.array(edges, float)), first, last, bend)
 
     @classmethod
-    def matching(cls, spectrum: Spectrum, squared_norm: float, bands: int = BANDS) -> "Taper":
+    def matching(
+        cls, spectrum: Spectrum, squared_norm: float, bands: int = BANDS, bend: float = 0
+    ) -> "Taper":
         """The taper whose signal of this squared norm just fits in the ellipsoid."""
         if spectrum.rank < np.inf and cls.above(spectrum, 0, bands).capacity >= squared_norm:
             return cls.above(spectrum, 0, bands)
         floor = increasing_root(
-            lambda floor: cls.above(spectrum, floor, bands).capacity / squared_norm - 1,
+            lambda floor: cls.above(spectrum, floor, bands, bend).capacity / squared_norm - 1,
             squared_norm / 4,
             ceiling=_HIGHEST,
             rtol=1e-5,
         )
         # The capacity jumps where a band splits, so take the root's roomy side.
-        return cls.above(spectrum, min(floor * (1 + 2e-5), _HIGHEST), bands)
+        return cls.above(spectrum, min(floor * (1 + 2e-5), _HIGHEST), bands, bend)
 
     @property
     def weights(self) -> FloatArray:
@@ -73,6 +81,7 @@ class Taper:
     @property
     def _shape(self) -> FloatArray:
         shape = np.maximum(1 - self.floor / self.last, 1e-12)
+        shape /= 1 + self.bend * (1 - shape)
         return shape / (self.counts @ shape)
 
     @property
