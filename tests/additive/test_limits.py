@@ -105,6 +105,22 @@ def test_one_column_of_finite_rank_matches_the_chi_square_test(m, risk):
     assert 0.985 * exact <= limits.lower <= exact <= limits.upper <= 1.015 * exact
 
 
+@pytest.mark.parametrize(("p", "m", "risk"), [(50, 3, 0.001), (300, 20, 0.01), (20, 2, 0.5)])
+def test_the_lower_limit_matches_a_lattice_convolution(p, m, risk):
+    """With one active column the Bayes risk is 1 - E (1 - mean L)_+ under the null."""
+    energy = 1000 * detection_limits(FiniteRank(m), p=p, s=1, n=1000, risk=risk).lower
+    edges, size = np.linspace(0, 250, 50_001), 2**16
+    masses, q = -np.diff(stats.chi2.sf(edges, m)), edges[1:] - edges[1] / 2
+    places = size / p * np.exp(stats.ncx2.logpdf(q, m, energy) - stats.chi2.logpdf(q, m))
+    masses, (parts, cells) = masses[places < size], np.modf(places[places < size])
+    lattice = sum(
+        np.bincount(cells.astype(int) + k, masses * share, 4 * size)
+        for k, share in enumerate([1 - parts, parts])
+    )
+    total = np.fft.irfft(np.fft.rfft(lattice) ** p)[:size]
+    assert risk <= 1 - total @ (1 - np.arange(size) / size) <= 1.03 * risk
+
+
 def test_the_bound_on_sharing_matches_a_search_over_two_columns():
     gains = stats.norm.cdf(np.linspace(-6, 6, 400))
     proof = Certificate(gains - gains[0], 0.1, np.ones(1), 0, 1e4, 2, budget=0.2)

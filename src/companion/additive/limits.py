@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -15,7 +15,7 @@ from companion.additive.bayes import block_bayes_risk
 from companion.additive.model import ROUNDING
 from companion.additive.priors import MOST_COLUMNS, MOST_ON_A_SPHERE, SparsePrior, tapered_prior
 from companion.additive.rates import check_sizes, separation_rate
-from companion.additive.spectra import Spectrum, as_spectrum
+from companion.additive.spectra import Spectrum, SpectrumLike, as_spectrum
 from companion.additive.taper import BANDS, Taper
 from companion.additive.tuning import candidates
 from companion.additive.weighted import ScoreTest, SumTest
@@ -55,7 +55,7 @@ class DetectionLimits:
 
 
 def detection_limits(
-    spectrum: Any, *, p: int, s: int, n: float, risk: float = 0.2
+    spectrum: SpectrumLike, *, p: int, s: int, n: float, risk: float = 0.2
 ) -> DetectionLimits:
     """Bracket the smallest squared norm at which a sparse additive signal can be detected.
 
@@ -115,7 +115,7 @@ class SampleSize:
 
 
 def sample_size(
-    spectrum: Any, *, p: int, s: int, squared_norm: float, risk: float = 0.2
+    spectrum: SpectrumLike, *, p: int, s: int, squared_norm: float, risk: float = 0.2
 ) -> SampleSize:
     """Bracket the smallest sample size at which a sparse additive signal can be detected.
 
@@ -173,7 +173,9 @@ def sample_size(
     return SampleSize(math.floor(max(too_few)) + 1, math.ceil(upper), enough[upper])
 
 
-def _checked(spectrum: Any, p: int, s: int, risk: float) -> tuple[Spectrum, int, int, float]:
+def _checked(
+    spectrum: SpectrumLike, p: int, s: int, risk: float
+) -> tuple[Spectrum, int, int, float]:
     p, s = check_sizes(p, s)
     count("p", p, high=MOST_COLUMNS)
     return as_spectrum(spectrum), p, s, real("risk", risk, low=0.001, high=0.9)

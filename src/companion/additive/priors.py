@@ -11,7 +11,7 @@ from companion._common.validation import count, finite_array, real
 from companion.additive.bayes import block_bayes_risk, log_sphere_mean
 from companion.additive.model import ROUNDING
 from companion.additive.rates import check_sizes
-from companion.additive.spectra import as_spectrum
+from companion.additive.spectra import SpectrumLike, as_spectrum
 from companion.additive.taper import BANDS, Taper
 from companion.numerics.logs import log_cosh, log_expm1
 from companion.numerics.overlap import log_mgf
@@ -70,7 +70,7 @@ class SparsePrior:
         """The squared norm of every draw."""
         return self.s * float(self.counts @ self.squares)
 
-    def ellipsoid_norm(self, spectrum: Any) -> float:
+    def ellipsoid_norm(self, spectrum: SpectrumLike) -> float:
         """The sum of theta_k^2 / mu_k in an active column, at its largest.
 
         Past 1000 coefficients in a band, it is an upper bound from 1000 even steps.
@@ -87,7 +87,7 @@ class SparsePrior:
             start += size
         return float(total)
 
-    def lies_in(self, spectrum: Any) -> bool:
+    def lies_in(self, spectrum: SpectrumLike) -> bool:
         """Whether every draw is in the parameter space (6)."""
         return self.ellipsoid_norm(spectrum) <= 1 + ROUNDING
 
@@ -163,7 +163,13 @@ def flat_prior(*, p: int, s: int, d: int, squared_norm: float, blocks: bool = Fa
 
 
 def tapered_prior(
-    spectrum: Any, *, p: int, s: int, squared_norm: float, bands: int = BANDS, bend: float = 0
+    spectrum: SpectrumLike,
+    *,
+    p: int,
+    s: int,
+    squared_norm: float,
+    bands: int = BANDS,
+    bend: float = 0,
 ) -> SparsePrior:
     """The least favourable prior found: in blocks, with the hardest component in each.
 

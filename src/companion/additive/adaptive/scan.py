@@ -103,8 +103,8 @@ class AdaptiveScan:
         small = [2**k for k in sparsity_grid(p=p, a=cost) if sparse and 2**k < self.p]
         self.sparsities = (*small, self.p)
         self._d = np.array(self.truncations, float)[:, None]
-        sizes = {"p": self.p, "cost": cost, "log_rows": math.log(len(self._d))}
-        thresholds = cell_thresholds(self._d, small, **sizes)
+        log_rows = math.log(len(self._d))
+        thresholds = cell_thresholds(self._d, small, p=self.p, cost=cost, log_rows=log_rows)
         self.r: FloatArray = np.hstack([thresholds, np.full_like(self._d, DENSE)])
         # Equal shares would charge log log p for scanning s. The j-th column from the dense end
         # can afford any fixed power of j, so half of the level goes in proportion to 1 / j^2.
