@@ -62,6 +62,15 @@ def test_each_kind_of_confounder_is_learned_and_named(name):
     assert "adjusted for   'a', 'b', " in repr(found[0])
 
 
+def test_a_step_whose_height_is_modified_by_another_covariate_is_removed():
+    def draw(rng):
+        Z = covariates(rng)
+        effect = (12 * (Z.a > 0.3) * (1 + Z.b)).to_numpy()
+        return {"X": around(rng, effect), "y": effect + rng.normal(size=400), "covariates": Z}
+
+    assert keeps_level([result.pvalue for result in results(draw, 6)])
+
+
 def test_covariates_that_do_nothing_get_few_terms():
     def draw(rng):
         y, *columns = rng.normal(size=(4, 400))
@@ -81,7 +90,7 @@ def test_a_step_that_only_a_column_shows_is_removed():
 def test_a_step_that_only_the_scores_show_is_removed():
     rng = np.random.default_rng(0)
     Z = covariates(rng, 1500)
-    y = 6.0 * (Z.a > 0.3) + rng.normal(size=1500) + 40 * (np.arange(1500) % 100 == 0)
+    y = 6.0 * (Z.a > 0.3) + rng.normal(size=1500) + 90 * (np.arange(1500) % 100 == 0)
     result = additive_test(rng.normal(size=1500), y, covariates=Z.a, n_resamples=19, rng=0)
     assert "a step in 'a' above 0.3" in result.adjusted
 
@@ -107,17 +116,19 @@ def test_a_slope_that_differs_between_strata_is_removed():
         y = effect + rng.normal(size=200)
         return {"X": around(rng, effect), "y": y, "covariates": age, "strata": batch}
 
-    assert keeps_level([result.pvalue for result in results(draw, 8)])
+    found = results(draw, 8)
+    assert keeps_level([result.pvalue for result in found])
+    assert all("the interaction of covariate 0 and the strata" in one.adjusted for one in found)
 
 
 def test_cluster_effects_are_not_taken_for_structure():
     def draw(rng):
-        cluster = np.arange(600) // 10
-        y = rng.normal(size=60)[cluster] + rng.normal(size=600) / 3
-        age = rng.normal(size=60)[cluster]
+        cluster = np.arange(600) // 4
+        y = rng.normal(size=150)[cluster] + rng.normal(size=600) / 3
+        age = rng.normal(size=150)[cluster]
         return {"X": rng.normal(size=600), "y": y, "covariates": age, "clusters": cluster}
 
-    assert np.mean([len(result.adjusted) - 1 for result in results(draw, 8)]) < 1.5
+    assert np.mean([len(result.adjusted) - 1 for result in results(draw, 8)]) < 1
 
 
 @pytest.mark.parametrize(
@@ -192,6 +203,19 @@ def test_skewed_noise_of_unequal_variance_must_pass_both_weighted_schemes():
     assert keeps_level([result.pvalue for result in found])
     schemes = pd.DataFrame([result.scheme_pvalues for result in found])
     assert (schemes.weighted_permutation > schemes[["permutation", "sign_flip"]].max(axis=1)).any()
+
+
+def test_flips_of_weighted_residuals_find_an_effect_that_loud_rows_hide():
+    def draw(rng):
+        x, other = rng.normal(size=(2, 200))
+        return {
+            "X": np.column_stack([x, other]),
+            "y": other / 2 + np.exp(1.5 * x) * rng.normal(size=200),
+        }
+
+    assert (
+        np.mean([result.scheme_pvalues["sign_flip"] <= 0.1 for result in results(draw, 20)]) > 0.7
+    )
 
 
 def test_flips_restore_the_variance_that_the_fit_took_from_rows_of_high_leverage():

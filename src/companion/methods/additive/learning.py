@@ -132,7 +132,10 @@ class Learner:
         if self._clusters is None:
             variances = left**2 @ (new**2).sum(axis=0)
         else:
-            variances = np.array([(self._clusters.sums(new * one) ** 2).sum() for one in left])
+            sums = self._clusters.sums
+            # A term that fits a few clusters leaves them no residual, so the usual size is a floor.
+            usual = (sums(new) ** 2).sum() * ((sums(left) / self._clusters.sizes) ** 2).mean(axis=1)
+            variances = np.maximum(usual, [(sums(new * one) ** 2).sum() for one in left])
         return np.maximum(variances * len(self._y) / max(len(new), 1), 1)
 
     def _candidates(self, targets: FloatArray, room: int) -> Iterator[tuple[Term, float]]:
