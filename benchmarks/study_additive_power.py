@@ -57,12 +57,12 @@ def power(draw, signal, datasets, paired, rng):
             result = additive_test(design.X, y, **options)
             losses.append(result.scheme_pvalues["permutation"] <= 0.05 < result.pvalue)
     scan, *rivals = np.concatenate(rejections).mean(axis=0)
-    return scan, np.mean(losses), *rivals
+    return scan, np.mean(losses) if losses else "", *rivals
 
 
 if __name__ == "__main__":
     options = arguments(
-        __doc__, datasets=1000, paired=(int, 100, "data sets for the default's loss")
+        __doc__, datasets=1000, paired=(int, 0, "data sets for the default's loss")
     )
     print_row("columns", "signal", "R²", "independence", "default loses", *RIVALS)
     print_row(*["---"] * (5 + len(RIVALS)))
