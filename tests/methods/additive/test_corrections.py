@@ -87,6 +87,19 @@ def test_a_step_that_only_a_column_shows_is_removed():
     assert "a step in 'a' above 0.3" in result.adjusted
 
 
+def test_a_faint_interaction_that_y_and_a_column_share_is_removed():
+    # Each gets a deviance of 4 from the product: too little alone, and 8 in their sum.
+    rng = np.random.default_rng(0)
+    Z = pd.DataFrame(rng.integers(2, size=(400, 1)), columns=["b"]).assign(a=np.arange(400) / 400)
+    product = standardised(((Z.a - 0.5) * (Z.b - Z.b.mean())).to_numpy())
+    smooth = np.vstack([product, Z.b, Z.a > 0.3, *(np.cos(np.pi * k * Z.a) for k in range(60))])
+    noise = rng.normal(size=(2, 400))
+    noise -= np.linalg.lstsq(smooth.T, noise.T)[0].T @ smooth
+    x, y = 20 * standardised(noise) + 2 * product
+    result = additive_test(x, y + 9 * (Z.a > 0.3), covariates=Z, n_resamples=19, rng=0)
+    assert "the interaction of 'a' and 'b'" in result.adjusted
+
+
 def test_a_step_that_only_the_scores_show_is_removed():
     rng = np.random.default_rng(0)
     Z = covariates(rng, 1500)

@@ -84,8 +84,12 @@ class Learner:
             others = normalise(now.remove(columns.copy()), floor=EXPLAINED**0.5)
             # The columns may use half of the room, so that y's own structure always finds some.
             others = others[: len(others) * (2 * len(now.basis) < self._most)]
-            harmless = np.repeat([0, _HARMLESS_SHARE * now.freedom], [len(responses), len(others)])
-            best = self._best(np.vstack([responses, others]), harmless)
+            # Structure too faint to show in y or in a column alone does harm if they share it.
+            # Looking for it costs power, and so waits until the first fit has proved too plain.
+            shared = normalise(responses[0] + np.sign(others @ responses[0])[:, None] * others)
+            shared = shared[: len(shared) * (len(self._terms) > len(self._variables))]
+            harmless = np.repeat([0, _HARMLESS_SHARE * now.freedom], [2 + len(shared), len(others)])
+            best = self._best(np.vstack([responses, shared, others]), harmless)
             if best is None:
                 return
             self._terms.append(best)
@@ -140,10 +144,12 @@ class Learner:
 
     def _candidates(self, targets: FloatArray, room: int) -> Iterator[tuple[Term, float]]:
         """Yield each term on offer, with the entry fee that its deviance must pay."""
+        leading = {}
         for one in (one for one in self._variables if one.continuous):
             yield from ((term, _ENTRY) for term in self._kept((one,), one.refinements(room)))
             # A step is the best of as many as there are levels, and pays for the search.
             for term in one.steps(targets, self.adjustment):
+                leading.setdefault(one, term.rows)
                 yield term, 2 * np.log(len(one.levels))
         if len(self._variables) == len(self._batches.levels) == 1:
             return
@@ -151,19 +157,32 @@ class Learner:
         crossed = [one for one in self._variables if one.crossable]
         crossed.sort(key=lambda one: -float(effects[one.owner] @ effects[one.owner]))
         crossed = crossed[:_MAX_CROSSED] + [self._batches] * self._batches.crossable
-        shapes = {
-            one: np.vstack([one.factors(1), *([effects[one.owner]] if one.ordered else [])])
-            for one in crossed
-        }
+        shapes = {one: self._shapes(one, effects) for one in crossed}
         # Each pair pays for the search among pairs.
         entry = _ENTRY + 2 * np.log(max(len(crossed) * (len(crossed) - 1) / 2, 1))
         for pair in itertools.combinations(sorted(crossed, key=lambda one: one.name), 2):
             surfaces = self._kept(pair, terms.surfaces(*pair, room))
             fitted = terms.interaction(*pair, [shapes[one] for one in pair])
             yield from ((term, entry) for term in [fitted, *surfaces])
+            for one, other in (pair, pair[::-1]):
+                if one in leading:
+                    heights = np.vstack([np.ones(len(self._y)), other.factors(1)])
+                    modified = terms.interaction(*pair, [leading[one], heights])
+                    yield modified, entry + 2 * np.log(len(one.levels))
         index = Variable("their sum", standardised(self._index).round(9))
         for pieces in (1, 5):
             yield Term("a curve in their sum", index.spline(pieces)), _ENTRY
+
+    def _shapes(self, variable: Variable, effects: dict[int | None, FloatArray]) -> FloatArray:
+        """Return what another covariate may modify: its slope, its fitted effect and its steps."""
+        rows = [variable.factors(1)]
+        if variable.ordered:
+            found = self._terms[len(self._variables) :]
+            steps = [
+                one.rows for one in found if one.owner == variable.owner and len(one.rows) == 1
+            ]
+            rows += [effects[variable.owner], *steps[:_MAX_CROSSED]]
+        return np.vstack(rows)
 
     def _kept(self, key: tuple[Variable, ...], offers: Iterator[Term]) -> Iterable[Term]:
         """Return `offers`, and keep them for later rounds if the covariates are small."""

@@ -89,7 +89,7 @@ class Variable:
         left = np.cumsum(1 - (2 * earlier + 1) / strata.sizes[own])
         left = (left - np.einsum("ki,ki->i", overlaps, overlaps))[cuts]
         gains = targets[:, self.order].cumsum(axis=1)[:, cuts] ** 2 / np.maximum(left, 1e-6)
-        for cut in np.unique(gains.argmax(axis=1)):
+        for cut in dict.fromkeys(gains.argmax(axis=1).tolist()):
             rows = (self.codes > cut)[None].astype(np.float64)
             yield Term(f"a step in {self.name} above {self.levels[cut]:.4g}", rows, self.owner)
 
