@@ -50,6 +50,15 @@ def test_unequal_variances(p):
     assert_covers(draw, 100)
 
 
+def test_unequal_variances_behind_a_factor():
+    def draw(rng):
+        X = rng.standard_normal((150, 80))
+        X[:, 1:] += (factor := rng.standard_normal(150))[:, None]
+        return X, X[:, 0] + 10 * factor + X[:, 0] ** 2 * rng.standard_normal(150)
+
+    assert_covers(draw, 80)
+
+
 @pytest.mark.parametrize("p", [10, 120])
 def test_fifteen_clusters_of_unequal_sizes(p):
     clusters = np.repeat(np.arange(15), np.arange(3, 18))

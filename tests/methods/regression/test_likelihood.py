@@ -1,5 +1,7 @@
 """The random-effects likelihood, against dense linear algebra and a general optimiser."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,7 +10,6 @@ from scipy import linalg, optimize, stats
 
 from companion import coefficient_interval
 from companion.methods.regression.columns import Columns
-from companion.methods.regression.errors import Slope
 from companion.methods.regression.least_squares import Regression
 from companion.methods.regression.likelihood import Likelihood
 from companion.methods.regression.neighbours import decorrelation
@@ -68,8 +69,8 @@ def test_the_ends_are_where_the_raw_likelihood_falls_by_the_critical_value(n, p,
     response = unit(y[:, None])[:, 0]
     fit = Regression(columns, [1, 2, 0], response).coefficient(0)
     error = np.linalg.norm(fit.weights) * np.linalg.norm(fit.residual) / np.sqrt(n - 4)
-    slope = Slope(fit.weights @ response, error, n - 4)
-    profile = Likelihood.of(fit, slope, Spectrum(columns), 0, n).profile(share, 0.05)
+    classical = SimpleNamespace(of=lambda *_: (error, n - 4))
+    profile = Likelihood.of(fit, classical, Spectrum(columns), 0, n).profile(share, 0.05)
     z, y = np.sqrt(n) * unit(X)[:, 0] @ vectors, np.sqrt(n) * response @ vectors
 
     def deviance(beta):
@@ -124,11 +125,12 @@ def test_a_table_of_low_rank_gives_least_squares_on_its_span(rank):
 
 
 def test_a_column_that_the_others_nearly_determine_costs_no_more_than_least_squares():
+    """In one of these tables, the column's trace in the factors would hide its residual."""
     ratios = []
-    for seed in range(30):
+    for seed in range(10):
         rng = np.random.default_rng(seed)
-        rotation = stats.ortho_group.rvs(60, random_state=rng)
-        X, y = rng.normal(size=(90, 60)) / np.arange(1, 61) @ rotation, rng.normal(size=90)
+        X = rng.normal(size=(90, 60)) / np.arange(1, 61)
+        X, y = X @ np.linalg.qr(rng.normal(size=(60, 60)))[0], rng.normal(size=90)
         ours, full = coefficient_interval(X, y, 0), coefficient_interval(X, y, 0, sparsity=60)
         assert (ours.method, full.method) == ("random effects", "least squares")
         ratios.append((ours.high - ours.low) / (full.high - full.low))

@@ -6,14 +6,14 @@ explained to noise variance, and the noise of z lies at some angle between them.
 ratios and the angle, the rest has a closed form, so the search is over three numbers.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from companion._common.types import FloatArray, IntArray
-from companion.methods.regression.errors import Slope
+from companion.methods.regression.errors import Errors, Slope
 from companion.methods.regression.least_squares import LinearFit
 from companion.methods.regression.spectrum import LARGEST_RATIO, Scatter, Spectrum
 
@@ -80,15 +80,21 @@ class Likelihood:
 
     @classmethod
     def of(
-        cls, fit: LinearFit, slope: Slope, spectrum: Spectrum, target: int | None, rows: int
+        cls, fit: LinearFit, errors: Errors, spectrum: Spectrum, target: int | None, rows: int
     ) -> "Likelihood":
         """Build it around a least-squares `fit` on `rows` effective rows."""
         weight, misfit = np.linalg.norm(fit.weights), np.linalg.norm(fit.residual)
         data = np.column_stack([fit.others(), fit.weights / weight, fit.residual / misfit])
-        k, unit = fit.basis.shape[1], float(weight * misfit)
-        inflation = (slope.error / unit) ** 2 * (rows - 1 - k)
-        m = spectrum.dimension - k + 1
-        return cls(spectrum.scatter(data, target), m, unit, inflation, slope)
+        # The likelihood adjusts for the factors. Left in the residual, they would mask its noise.
+        seen = fit
+        for factor in spectrum.factors.T:
+            seen = seen.adjusted_for(factor, rows)
+        robust = seen.slope(errors)
+        classical = (seen.weights @ seen.weights) * max(float(seen.residual @ seen.residual), 1e-18)
+        inflation = max(robust.error**2 * (rows - 1 - seen.basis.shape[1]) / classical, 1)
+        reference = replace(robust, estimate=float(fit.weights @ fit.y))
+        m = spectrum.dimension - fit.basis.shape[1] + 1
+        return cls(spectrum.scatter(data, target), m, float(weight * misfit), inflation, reference)
 
     def default_share(self) -> float:
         """Return the share to assume: more than usual if z alone shows a large one."""

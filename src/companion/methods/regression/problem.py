@@ -136,11 +136,10 @@ class Problem:
         likelihoods, others = [], len(self._varying) - 1
         for controls in found.sets:
             fit = self._coefficient(Regression(columns, [*controls, target], self._y), target)
-            slope = fit.slope(self._errors)
             if np.linalg.norm(fit.residual) < columns.tolerance:  # no remainder is left to model
-                exact = SlopeFit(slope, Allowance())
+                exact = SlopeFit(fit.slope(self._errors), Allowance())
                 return self._report(target, "least squares", exact, others, controls)
-            likelihoods.append(Likelihood.of(fit, slope, spectrum, position, columns.rows))
+            likelihoods.append(Likelihood.of(fit, self._errors, spectrum, position, columns.rows))
         model = RandomEffectsFit(tuple(likelihoods))
         share = model.default_share if share is None else share
         return self._report(target, "random effects", model, others, found.sets[0], share)

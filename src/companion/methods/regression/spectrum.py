@@ -69,6 +69,8 @@ class Spectrum:
     ----------
     correlated : bool
         Whether the columns are more correlated than independent ones would be.
+    factors : ndarray
+        Orthonormal columns for the leading factors of the table.
     dimension : int
         The rows, less the fixed space and the leading factors, which are adjusted for exactly.
     """
@@ -76,7 +78,7 @@ class Spectrum:
     def __init__(self, columns: Columns) -> None:
         self._columns = columns
         n, df, p = columns.n, columns.rows - 1, int(columns.varying.sum())
-        self._strengths, self._factors = np.empty(0), np.empty((n, 0))
+        self._strengths, self.factors = np.empty(0), np.empty((n, 0))
         gram = _gram((columns.take(b).astype(np.float32) for b in columns.blocks()), n)
         kernel = _Tridiagonal(gram)
         # The squared correlations sum to the trace of K^2. With independent columns that has
@@ -85,10 +87,10 @@ class Spectrum:
         self.correlated = bool(squares > p + p * (p - 1 + 6) / df)
         self._transform = sparse.eye_array(columns.p, format="csr")
         if self.correlated:
-            self._strengths, self._factors = kernel.factors(min(df, p))
+            self._strengths, self.factors = kernel.factors(min(df, p))
             kernel = self._decorrelate()
         self._uses = self._transform.tocsc()
-        self._kernel, self.dimension = kernel, df - self._factors.shape[1]
+        self._kernel, self.dimension = kernel, df - self.factors.shape[1]
         self._unit = self.dimension / max(kernel.diagonal.sum(), 1)
         self._shift = 1 / max(
             self._unit * (kernel.diagonal.max() + 2 * abs(kernel.beside).max()), 1
@@ -105,8 +107,8 @@ class Spectrum:
         return float(np.log1p(LARGEST_RATIO / self._shift))
 
     def _without_factors(self, block: FloatArray) -> FloatArray:
-        if self._factors.size:
-            block -= self._factors @ (self._factors.T @ block)
+        if self.factors.size:
+            block -= self.factors @ (self.factors.T @ block)
         return block
 
     def _decorrelate(self) -> _Tridiagonal:
@@ -114,7 +116,7 @@ class Spectrum:
 
         def decorrelated(run: slice) -> Single:
             block = self._without_factors(columns.take(run)).astype(np.float32)
-            parts.append(decorrelation(block, columns.rows - 1 - self._factors.shape[1]))
+            parts.append(decorrelation(block, columns.rows - 1 - self.factors.shape[1]))
             return (parts[-1] @ block.T).T
 
         width = -(-columns.p // -(-columns.p // _RUN))
@@ -131,7 +133,7 @@ class Spectrum:
         """
         if not self._strengths.size:
             return False
-        loadings = (self._columns.take([target])[:, 0] @ self._factors) ** 2
+        loadings = (self._columns.take([target])[:, 0] @ self.factors) ** 2
         leaked = np.sum(loadings / self._strengths) * (1 - loadings.sum())
         left = self._columns.varying.sum() - self._strengths.sum() - (1 - loadings.sum())
         return bool(leaked > min(_LEAK, (1 - share) / 4) * left / self.dimension)
