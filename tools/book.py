@@ -76,11 +76,17 @@ def assemble(source: Path, site: Path) -> None:
     for name in ("LICENSE", "CITATION.cff"):
         shutil.copy(ROOT / name, source)
     listed = re.findall(r"\(docs/(\w+)\.md", (ROOT / "README.md").read_text("utf-8"))
-    manual = dict.fromkeys([*METHODS, *listed, *sorted(f.stem for f in ROOT.glob("docs/*.md"))])
+    manual = dict.fromkeys(
+        ["your_data", *METHODS, *listed, *sorted(f.stem for f in ROOT.glob("docs/*.md"))]
+    )
     with (source / "index.md").open("a", encoding="utf-8") as landing:
         landing.write(toctree(book, "The book"))
         landing.write(toctree([*(f"docs/{x}" for x in BACK_MATTER), "figures/README"], "Look up"))
-        pages = [f"docs/{name}" for name in manual if name not in BACK_MATTER]
+        pages = [
+            f"{name} <docs/{name}>" if name in METHODS else f"docs/{name}"
+            for name in manual
+            if name not in BACK_MATTER
+        ]
         landing.write(toctree(["Install and run <README>", *pages, "reference/index"], "Manual"))
         landing.write(toctree(["citing", "CHANGELOG", "CONTRIBUTING"], "Project"))
 

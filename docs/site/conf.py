@@ -21,6 +21,7 @@ html_js_files = ["book.js"]
 templates_path = ["templates"]
 html_search_scorer = str(Path(__file__).with_name("scorer.js"))
 html_copy_source = html_use_index = html_domain_indices = add_module_names = False
+html_show_search_summary = False  # a browser cannot fetch summaries from a local folder
 toc_object_entries_show_parents = "hide"
 suppress_warnings = ["ref.python"]  # several results have fields of the same name
 
@@ -29,11 +30,7 @@ suppress_warnings = ["ref.python"]  # several results have fields of the same na
 _MATHJAX = Path("/usr/share/javascript/mathjax")
 if _MATHJAX.is_dir():
     mathjax_path = "mathjax/MathJax.js?config=TeX-AMS_SVG-full"
-    mathjax2_config = {
-        "tex2jax": {"processClass": "math"},
-        "SVG": {"linebreaks": {"automatic": True}},
-        "messageStyle": "none",
-    }
+    mathjax2_config = {"tex2jax": {"processClass": "math"}, "messageStyle": "none"}
     myst_update_mathjax = False
 
 
