@@ -260,7 +260,7 @@ def detection_radius(
         def missed(energies: FloatArray, counts: FloatArray) -> float:
             return test.miss(energies, counts, np.ones(1))
     else:
-        cutoff = thresholded_law(p=p, d=d, r=r).isf(level)
+        cutoff = float(thresholded_law(p=p, d=d, r=r).isf(level))
         guess = s * (r * r + math.sqrt(d)) / 2
 
         def missed(energies: FloatArray, counts: FloatArray) -> float:
@@ -275,7 +275,8 @@ def detection_radius(
                 columns = np.append(counts, max(p - counts.sum(), 0))
                 if columns @ mean - cutoff > 1e4 * math.sqrt(columns @ np.abs(variance)):
                     return 0.0
-            return thresholded_law(p=p, d=d, r=r, energies=energies, counts=counts).cdf(cutoff)
+            law = thresholded_law(p=p, d=d, r=r, energies=energies, counts=counts)
+            return float(law.cdf(cutoff))
 
     total = hardest_total([missed], s, allowed=miss, guess=guess, most=n)
     hidden = math.exp(spectrum.log_eigenvalue(d + 1))

@@ -2,7 +2,6 @@
 
 import math
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -63,7 +62,7 @@ class ThresholdedLaw:
         several = sum(part.count for part in self._common) > 1
         return Compound(self._common, self._centre) if several else None
 
-    def logsf(self, x: ArrayLike) -> Any:
+    def logsf(self, x: ArrayLike) -> FloatArray:
         """log P(T > x). Below -800 it is Chernoff's upper bound."""
         points = np.asarray(x, float)
         if np.isnan(points).any():
@@ -79,19 +78,19 @@ class ThresholdedLaw:
         logs = np.minimum(np.logaddexp(logs, several), 0)
         return np.where(points == np.inf, -np.inf, logs.reshape(points.shape))[()]
 
-    def sf(self, x: ArrayLike) -> Any:
+    def sf(self, x: ArrayLike) -> FloatArray:
         """P(T > x)."""
         return np.exp(self.logsf(x))
 
-    def cdf(self, x: ArrayLike) -> Any:
+    def cdf(self, x: ArrayLike) -> FloatArray:
         """P(T <= x)."""
         return -np.expm1(self.logsf(x)) + 0.0
 
-    def log_pvalue(self, x: ArrayLike) -> Any:
+    def log_pvalue(self, x: ArrayLike) -> FloatArray:
         """log P(T >= x), which counts the atom at 0."""
         return self.logsf(np.where(np.asarray(x) == 0, -5e-324, x))
 
-    def isf(self, q: ArrayLike) -> Any:
+    def isf(self, q: ArrayLike) -> FloatArray:
         """The smallest x with P(T > x) <= q, for 0 < q < 1."""
         levels = finite_array("q", q)
         if levels.min() <= 0 or levels.max() >= 1:
@@ -108,7 +107,7 @@ class ThresholdedLaw:
             width = (self._body.high - self._body.low) / 16
 
         def excess(x: float) -> float:
-            return max(self.logsf(x), -1e3) - math.log(level)
+            return max(float(self.logsf(x)), -1e3) - math.log(level)
 
         near = sign * 5e-324
         if self._body and self._body.low > 0:

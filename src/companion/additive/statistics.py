@@ -22,7 +22,7 @@ DENSE = -math.inf
 """The value of ``r`` that marks a cell with no threshold: the dense statistic less its mean."""
 
 
-def conditional_mean(d: ArrayLike, r: ArrayLike) -> Any:
+def conditional_mean(d: ArrayLike, r: ArrayLike) -> FloatArray:
     """Return alpha_r(d) = E[chi2_d | chi2_d >= d + r^2], equation (13). Arguments broadcast.
 
     Parameters
@@ -66,7 +66,7 @@ def energies(x: ArrayLike, *, n: float, d: int) -> Array:
     return energy
 
 
-def dense_statistic(x: ArrayLike, *, n: float, d: int) -> Any:
+def dense_statistic(x: ArrayLike, *, n: float, d: int) -> Array:
     """Return the sum of the energies, with shape (...). Under the null it is chi2 with p d df.
 
     Parameters
@@ -86,7 +86,7 @@ def dense_statistic(x: ArrayLike, *, n: float, d: int) -> Any:
     return energies(x, n=n, d=d).sum(axis=-1)
 
 
-def thresholded_statistic(x: ArrayLike, *, n: float, d: int, r: float) -> Any:
+def thresholded_statistic(x: ArrayLike, *, n: float, d: int, r: float) -> Array:
     """Return T_r(d), equation (12), with shape (...).
 
     It sums E_j(d) - alpha_r(d) over the columns with E_j(d) >= d + r^2, and has null mean 0.

@@ -9,7 +9,7 @@ from companion._common.validation import count, real
 from companion.additive.model import sample_model
 from companion.additive.rates import check_sizes
 from companion.additive.spectra import SpectrumLike, as_spectrum
-from companion.additive.statistics import dense_statistic, thresholded_statistic
+from companion.additive.statistics import Array, dense_statistic, thresholded_statistic
 
 
 def hiding_signal(
@@ -50,7 +50,7 @@ def hiding_signal(
 
 def paired_statistics(
     theta: FloatArray, *, n: float, d: int, r: float | None
-) -> Callable[[np.random.Generator, int], FloatArray]:
+) -> Callable[[np.random.Generator, int], Array]:
     """A sampler of a test's statistic with no signal, and with `theta` added to the same noise.
 
     Parameters
@@ -74,7 +74,7 @@ def paired_statistics(
     (100, 2)
     """
 
-    def sampler(rng: np.random.Generator, size: int) -> FloatArray:
+    def sampler(rng: np.random.Generator, size: int) -> Array:
         noise = sample_model(np.zeros((size, *theta.shape)), n=n, rng=rng)
         pair = np.stack([noise, noise + theta], axis=1)
         if r is None:
