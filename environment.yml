@@ -13,11 +13,11 @@ dependencies:
   - joblib>=1.4
   - jupyterlab>=4.2
   - matplotlib-base>=3.9
+  - mistune>=3
   - mpmath>=1.3
   - mypy>=1.11
   - myst-nb>=1.1
   - narwhals>=1.30
-  - nbconvert>=7.16
   - nbval>=0.11
   - numpy>=2.0
   - openpyxl>=3.1

@@ -44,7 +44,20 @@ def _factors(angles: FloatArray, size: int) -> tuple[ComplexArray, ComplexArray]
 
 
 def transform_less_one(angles: FloatArray, weights: FloatArray, size: int) -> ComplexArray:
-    """The sum over j of weights_j (exp(i k angles_j) - 1), for k = 0, ..., size - 1."""
+    """The sum over j of weights_j (exp(i k angles_j) - 1), for k = 0, ..., size - 1.
+
+    Parameters
+    ----------
+    angles, weights : ndarray
+        The points of a discrete law, and their masses.
+    size : int
+        The number of frequencies.
+
+    Examples
+    --------
+    >>> transform_less_one(np.array([np.pi]), np.array([1.0]), 2).real.round(9) + 0
+    array([ 0., -2.])
+    """
     total: Any = 0j
     for start in range(0, len(angles), 512):  # blocks that stay in cache
         coarse, fine = _factors(angles[start : start + 512], size)

@@ -14,13 +14,35 @@ def log1mexp(x: ArrayLike) -> FloatArray:
 
 
 def log_expm1(x: ArrayLike) -> FloatArray:
-    """log(e^x - 1) for x >= 0."""
+    """log(e^x - 1) for x >= 0.
+
+    Parameters
+    ----------
+    x : array_like
+        The exponents.
+
+    Examples
+    --------
+    >>> print(log_expm1(1000))
+    1000.0
+    """
     x = np.asarray(x, float)
     return x + log1mexp(-x)
 
 
 def log_cosh(x: ArrayLike) -> FloatArray:
-    """log cosh(x)."""
+    """log cosh(x).
+
+    Parameters
+    ----------
+    x : array_like
+        Any real numbers.
+
+    Examples
+    --------
+    >>> print(f"{log_cosh(1e-20):.0e}")
+    5e-41
+    """
     size = np.abs(np.asarray(x, float))
     near = np.log1p(2 * np.sinh(np.minimum(size, 1) / 2) ** 2)
     return np.where(size < 1, near, np.logaddexp(size, -size) - np.log(2))[()]

@@ -23,6 +23,16 @@ def log_pmf(p: int, s: int, other: int | None = None) -> FloatArray:
     """log P(K = k) for k = 0, ..., min(s, other); `other` is the second size, s by default.
 
     `p` may be an integer of any size. The cost is linear in the smaller size, at most 1e7.
+
+    Parameters
+    ----------
+    p, s, other : int
+        The number of items, and the sizes of the two subsets.
+
+    Examples
+    --------
+    >>> np.exp(log_pmf(4, 2)).round(3)
+    array([0.167, 0.667, 0.167])
     """
     p = count("p", p)
     s, other = sorted((count("s", s, high=p), count("other", other or s, high=p)))
