@@ -163,7 +163,7 @@ def _standard_errors(sigma: ArrayLike, x: FloatArray) -> FloatArray:
         raise ValueError(f"{usage}: {error}") from None
     if noise.shape not in ((), x.shape):
         raise ValueError(f"{usage}; x has shape {x.shape} and sigma {noise.shape}")
-    if np.ma.is_masked(sigma):
+    if isinstance(sigma, np.ma.MaskedArray):
         noise[np.ma.getmaskarray(sigma)] = np.nan
     if not (noise >= 0).all():
         position = int(np.argmin(noise >= 0))
