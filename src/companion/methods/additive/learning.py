@@ -144,7 +144,7 @@ class Learner:
 
     def _candidates(self, targets: FloatArray, room: int) -> Iterator[tuple[Term, float]]:
         """Yield each term on offer, with the entry fee that its deviance must pay."""
-        leading = {}
+        leading: dict[Variable, FloatArray] = {}
         for one in (one for one in self._variables if one.continuous):
             yield from ((term, _ENTRY) for term in self._kept((one,), one.refinements(room)))
             # A step is the best of as many as there are levels, and pays for the search.
