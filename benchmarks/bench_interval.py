@@ -51,10 +51,14 @@ def beside_doubleml() -> Iterator[Case]:
 def cases() -> Iterator[Case]:
     if find_spec("doubleml"):
         yield from beside_doubleml()
-    for p in (10_000, 100_000):
-        X, y = sample(1000, p)
+    for name, p, correlation in (
+        (NAME, 10_000, 0),
+        (NAME, 100_000, 0),
+        (f"{NAME}, AR(.6) columns", 100_000, 0.6),
+    ):
+        X, y = sample(1000, p, correlation)
         run = partial(coefficient_interval, X, y, 0)
-        yield Case(NAME, f"1000 x {p}", run, partial(np.matmul, X, X.T), "X @ X.T")
+        yield Case(name, f"1000 x {p}", run, partial(np.matmul, X, X.T), "X @ X.T")
     X, y = sample(100_000, 50)
     run, floor = partial(coefficient_interval, X, y, 0), partial(np.linalg.lstsq, X, y)
     yield Case(NAME, "100000 x 50", run, floor, "numpy lstsq")

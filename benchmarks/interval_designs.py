@@ -229,6 +229,7 @@ GROUPS = {
         200 500 ar.25 flat1.3 = ±
         200 500 blocks25 flat1.4 = ±
         200 500 ar.9 flat3 = ±
+        300 190 independent 0 normal2 unequal
     """),
 }
 
