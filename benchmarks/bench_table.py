@@ -1,6 +1,6 @@
 """`additive_test` beside its floor: the one matrix product that its permutations need."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -9,6 +9,12 @@ from harness import Case
 from companion import additive_test
 
 FLOOR = "float32 product, (1000 x n)(n x 16p)"
+NOISES = 12
+
+
+def each(function: Callable[..., object], calls: list[dict]) -> None:
+    for options in calls:
+        function(**options)
 
 
 def cases() -> Iterator[Case]:
@@ -20,8 +26,12 @@ def cases() -> Iterator[Case]:
         for null in ("independence", "no_effect"):
             run = partial(additive_test, X, y + X[:, 0], null=null, rng=0)
             yield Case(f"additive_test, {null}", size, run, floor, FLOOR)
-            run = partial(additive_test, X, y, null=null, rng=0)
-            yield Case(f"additive_test, {null}, on noise", size, run, floor, FLOOR)
+            if p == 5000:
+                # Where a run on noise stops is random, so several are timed together.
+                noises = [{"y": one, "rng": rng} for one in rng.normal(size=(NOISES, n))]
+                runs = partial(each, partial(additive_test, X, null=null), noises)
+                floors = partial(each, floor, [{}] * NOISES)
+                yield Case(f"additive_test, {null}, {NOISES} noises", size, runs, floors, FLOOR)
         if p == 5000:
             genotypes = rng.integers(3, size=(n, p), dtype=np.int8)
             design = {"covariates": rng.normal(size=(n, 2)), "clusters": np.arange(n) // 4}
