@@ -1,21 +1,29 @@
-"""Reading a file and running a simulation, each beside the bare library call."""
+"""A simulation beside the bare call, and a notebook's fixed cost beside plain papermill's."""
 
+import os
+import resource
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import nbformat
 import numpy as np
-import pandas as pd
 from harness import Case
 
 from companion.experiment import monte_carlo
-from companion.files import read_table
 
-
-def load(path: Path) -> pd.DataFrame:
-    table = read_table(path)
-    return table.select(table.predictors(besides=[]))
+# What every notebook pays for, whatever it computes.
+SMALLEST = """from scipy import stats
+from companion.experiment import Report, subplots
+report = Report()
+figure, ax = subplots()
+ax.plot(stats.norm.pdf([0, 1, 2]))
+report.figure(figure, "line", "A line")
+report.identity("one", 1, 1)
+report.finish()"""
 
 
 def draw(rng: np.random.Generator, size: int) -> np.ndarray:
@@ -24,21 +32,29 @@ def draw(rng: np.random.Generator, size: int) -> np.ndarray:
 
 def cases() -> Iterator[Case]:
     rng = np.random.default_rng(0)
-    with tempfile.TemporaryDirectory() as folder:
-        for n, p, mark in [
-            (100, 10, "."),
-            (200_000, 10, "."),
-            (200, 10_000, "."),
-            (200_000, 10, ","),
-        ]:
-            path, style = Path(folder, "table.csv"), {"sep": ";", "decimal": mark}
-            frame = pd.DataFrame(rng.normal(size=(n, p)).round(4)).add_prefix("x")
-            frame.to_csv(path, index=False, **style)
-            size = f"{n:,} x {p:,}" + (", decimal commas" if mark == "," else "")
-            bare = partial(pd.read_csv, path, **style)
-            yield Case(
-                "read_table, select", size, partial(load, path), bare, "read_csv, told the format"
-            )
     for size in (1000, 1_000_000):
         run = partial(monte_carlo, draw, size=size, rng=0)
         yield Case("monte_carlo", f"{size:,} draws", run, partial(draw, rng, size), "one bare call")
+
+
+def processor_time(folder: str, *arguments: object) -> float:
+    """The seconds that ``python -m`` and its children take."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    command = [sys.executable, "-m", *map(str, arguments)]
+    subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+if __name__ == "__main__":
+    cells = [nbformat.v4.new_markdown_cell("# Small"), nbformat.v4.new_code_cell(SMALLEST)]
+    for count in (1, 3, 20):
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "notebooks/small").mkdir(parents=True)
+            for k in range(count):
+                notebook = nbformat.v4.new_notebook(cells=cells)
+                nbformat.write(notebook, Path(folder, f"notebooks/small/{k}.ipynb"))
+            ours = processor_time(folder, "companion.pipeline", "build") / count
+            plain = ["notebooks/small/0.ipynb", "out.ipynb", "-k", "python3", "-l", "python"]
+            theirs = processor_time(folder, "papermill", *plain)
+            print(f"{count} to build: {ours:.2f} s each; plain papermill {theirs:.2f} s")
