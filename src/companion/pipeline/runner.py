@@ -116,7 +116,7 @@ def run_all(jobs: deque[Job], workers: int) -> Iterator[tuple[Job, Run]]:
     """Yield each job with its run as it ends. The caller may add jobs in the meantime."""
     os.environ.update(KERNEL_ENVIRONMENT)
     context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    if len(jobs) > 1 and context.get_start_method() == "fork":
+    if jobs and context.get_start_method() == "fork":
         for name in _SHARED:
             import_module(name)
         gc.freeze()

@@ -10,7 +10,6 @@ import shlex
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +30,6 @@ def _origin(values: dict[str, Any]) -> dict[str, str]:
 @contextmanager
 def staged(path: Path, values: dict[str, Any], near: Path) -> Iterator[tuple[runner.Run, Path]]:
     """Run a notebook, and give the run and a passing folder in `near` with all that it made."""
-    import_module("nbformat")  # slow to load, and a forked run shares it with this process
     near.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".running-", dir=near) as private:
         folder, origin = Path(private, "results").resolve(), _origin(values)
