@@ -61,9 +61,7 @@ def power(draw, signal, datasets, paired, rng):
 
 
 if __name__ == "__main__":
-    options = arguments(
-        __doc__, datasets=1000, paired=(int, 0, "data sets for the default's loss")
-    )
+    options = arguments(__doc__, datasets=1000, paired=(int, 0, "data sets for the default's loss"))
     print_row("columns", "signal", "R²", "independence", "default loses", *RIVALS)
     print_row(*["---"] * (5 + len(RIVALS)))
     for columns, draw, signal in rows(options.tables):
