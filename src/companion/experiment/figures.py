@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-DENSITY = 2
-"""Pixels of a picture for each pixel of the page, so that it is sharp on dense screens."""
-_DPI = 100 * DENSITY
+PAGE_DPI = 100
 # For a reader's labels in scripts that the main font lacks, where these are installed.
 _FALLBACKS = ("Noto Sans CJK JP", "Hiragino Sans", "Microsoft YaHei", "Arial Unicode MS")
 
@@ -62,12 +60,12 @@ def subplots(
     return figure, figure.subplots(rows, columns, **options)
 
 
-def render(figure: "Figure") -> bytes:
-    """The figure as a palette PNG with no metadata."""
+def render(figure: "Figure", density: int = 2) -> bytes:
+    """The figure as a palette PNG with no metadata, `density` times as wide as on the page."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from PIL import Image
 
-    figure.set_dpi(_DPI)
+    figure.set_dpi(PAGE_DPI * density)
     with warnings.catch_warnings():
         # A letter that no installed font has shows as a box, which says as much as the warning.
         warnings.filterwarnings(

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from companion.experiment import records
 from companion.experiment.claims import Checks, Claim
-from companion.experiment.figures import DENSITY, render
+from companion.experiment.figures import PAGE_DPI, render
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -122,8 +122,9 @@ class Report(Checks):
         if not re.fullmatch(r"[a-z0-9_-]+", panel):
             raise ValueError(f"panel must be lower-case letters, digits, - or _, got {panel!r}")
         self._figures[panel] = {"caption": caption, "alt": alt}
-        png = base64.b64encode(render(figure)).decode()
-        width = round(figure.bbox.width / DENSITY)
+        # Twice the pixels, for dense screens; but JupyterLab shows an explorer's still unscaled.
+        png = base64.b64encode(render(figure, 1 if extra else 2)).decode()
+        width = round(figure.get_figwidth() * PAGE_DPI)
         metadata = {"panel": panel, "image/png": {"width": width, "alt": alt or caption}}
         _show({"image/png": png, "text/plain": caption, **extra}, metadata)
 
