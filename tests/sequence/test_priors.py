@@ -60,3 +60,10 @@ def test_extreme_priors():
     assert SphericalPrior(5, 0).bayes_risk() == pytest.approx(1)
     with pytest.raises(ValueError, match="chance"):
         TwoPointPrior(1, 1.5)
+
+
+@pytest.mark.parametrize(("n", "length"), [(2, 30), (10, 500), (1000, 3000), (10**5, 10**4)])
+def test_a_spheres_likelihood_ratio_holds_where_its_series_is_long(n, length):
+    expected = mp.log(mp.hyp0f1(mp.mpf(n) / 2, (3 * length) ** 2 / 4, maxterms=10**6)) - 4.5
+    found = SphericalPrior(n, 3).log_likelihood_ratio(length * (np.arange(n) == 0))
+    assert found == pytest.approx(float(expected), rel=1e-11)
