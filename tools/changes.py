@@ -26,12 +26,9 @@ def listed() -> dict[Path, list[str]]:
 
 def outcome(run: runner.Run) -> str:
     """The worst that happened in a run."""
-    if run.error:
+    if run.error or records.failed(run.record):
         return "failed"
-    unsettled = records.unsettled(run.record)
-    if any(c["verdict"] == records.FAILS and c["role"] != "self-check" for c in unsettled):
-        return "failed"
-    return "inconclusive" if unsettled else "held"
+    return "inconclusive" if records.unsettled(run.record) else "held"
 
 
 if __name__ == "__main__":

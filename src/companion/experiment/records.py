@@ -63,6 +63,11 @@ def unsettled(record: dict[str, Any]) -> list[dict[str, Any]]:
     return [claim for claim in record["claims"] if claim["verdict"] not in (HOLDS, REFUTED)]
 
 
+def failed(record: dict[str, Any]) -> list[dict[str, Any]]:
+    """The claims that make a reader's run an error: those that fail, self-checks apart."""
+    return [c for c in record["claims"] if c["verdict"] == FAILS and c["role"] != "self-check"]
+
+
 def _details(claim: dict[str, Any]) -> list[str]:
     """The numbers behind a verdict, as short phrases."""
     labels = {"predicted": "predicted ", "measured": "measured ", "error": ""}

@@ -128,7 +128,7 @@ class Report(Checks):
         metadata = {"panel": panel, "image/png": {"width": width, "alt": alt or caption}}
         _show({"image/png": png, "text/plain": caption, **extra}, metadata)
 
-    def _table(self) -> None:
+    def _table(self) -> dict[str, Any]:
         record = {
             "covers": self._covers,
             "figures": self._figures,
@@ -138,10 +138,9 @@ class Report(Checks):
         text = "\n".join(f"{claim.statement}: {claim.verdict}" for claim in self.claims)
         table = records.claims_table(record)
         _show({records.RECORD_TYPE: record, "text/html": table, "text/plain": text}, {})
+        return record
 
     def finish(self) -> None:
         """Show the claims as a table and emit the record. Raise `ClaimError` if one fails."""
-        self._table()
-        for claim in self.claims:
-            if claim.verdict == records.FAILS and claim.role != "self-check":
-                raise ClaimError(records.describe(asdict(claim)))
+        if failed := records.failed(self._table()):
+            raise ClaimError(records.describe(failed[0]))

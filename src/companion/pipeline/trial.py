@@ -105,6 +105,5 @@ def run(path: Path, settings: str, into: Path) -> None:
     tally = "\n  ".join([f"{path.stem}: {publish.tally(done.record)}", *done.faults])
     print(page.summary(done.notebook) or tally)
     print(f"The executed notebook and all that it made are in {folder}")
-    claims = done.record["claims"]
-    if any(c["verdict"] == records.FAILS and c["role"] != "self-check" for c in claims):
+    if records.failed(done.record):
         raise ValueError("a claim fails")
