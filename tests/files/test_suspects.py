@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from companion.files import Table
@@ -40,6 +40,27 @@ def test_a_stale_total_is_found_by_its_label_or_the_lack_of_one(label):
     data = people()
     with pytest.raises(ValueError, match="line 32 looks like a summary"):
         table(data, row(data.sum() + 7, label))
+
+
+@given(st.integers(0, 1000), st.sampled_from([0, 30]), st.sampled_from(["y", "ay"]))
+def test_a_mean_under_few_columns_is_found_if_its_label_breaks_the_pattern(seed, place, columns):
+    data = people(seed)[list(columns)]
+    parts = data[:place], row(data.mean(), "Keskiarvo"), data[place:]
+    with pytest.raises(ValueError, match=f"line {place + 2} looks like a summary.*Label it like"):
+        table(*parts)
+
+
+@given(st.integers(0, 1000))
+def test_a_mean_under_one_column_is_found_by_its_digits(seed):
+    values = np.random.default_rng(seed).poisson(20, 37)
+    assume(values.sum() % 37)
+    with pytest.raises(ValueError, match="line 39 looks like a summary"):
+        Table.of(pd.DataFrame({"y": [*values, values.mean()]}))
+
+
+def test_an_odd_label_alone_is_no_summary():
+    data = people()[["y"]]
+    assert len(table(data, row(data.mean() + 0.5, "Control")).select("y")) == 31
 
 
 def test_a_total_under_one_column():

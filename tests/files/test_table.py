@@ -21,6 +21,10 @@ FRAME = pd.DataFrame(
 CLEAN = FRAME.to_csv(index=False)
 EUROPEAN = FRAME.to_csv(index=False, sep=";", decimal=",")
 NAMED = FRAME.drop(columns="id").set_axis([f"GSM{7**k}" for k in range(10)])
+LAST_EMPTY = NAMED.assign(padj=np.nan).to_csv(sep="\t", index_label=False)
+TRAILING_TABS = (
+    "array\t" + NAMED.to_csv(sep="\t", lineterminator="\t\n").replace("\t\n", "\n", 1)[1:]
+)
 DAYS = pd.to_datetime([f"2021-{1 + k}-{3 + 2 * k}" for k in range(10)])
 
 
@@ -71,7 +75,6 @@ def assert_clean(table):
         NAMED.to_csv(index_label="x"),
         NAMED.to_csv(sep="\t", index_label=False),
         NAMED.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC),
-        NAMED.assign(padj=np.nan).to_csv(sep="\t", index_label=False),
         NAMED.to_csv(sep="\t", index_label="gene", lineterminator="\t\n").replace("\t\n", "\n", 1),
         FRAME.assign(id=FRAME.id**3 * 1.0).rename(columns={"id": "PatientID"}).to_csv(index=False),
     ],
@@ -105,6 +108,8 @@ def test_ordinary_files_give_the_clean_table(read, content):
         ("y;x\n1,234;5\n2,345;7\n", "line 2 has '1,234'.*decimal mark"),
         ("y;x\n1.234;5\n2.345;7\n", "line 2 has '1.234'.*decimal mark"),
         ("y\n-0,52\n1,31\n", "line 3 has '1,31': set decimal=,"),
+        (LAST_EMPTY, "'GSM1' may be a row's name or a value of 'y'"),
+        (TRAILING_TABS, "'GSM1' may be a row's name or a value of 'array'"),
         ("1,2\n3,4\n", "add a header"),
         (CLEAN.replace("red", "réd").encode("cp1252"), "not utf-8 text.*encoding=cp1252"),
         (CLEAN.encode("utf-16"), "encoding=utf-16"),
@@ -119,7 +124,16 @@ def test_doubtful_files_get_a_message_with_the_cause(read, content, cause):
         used(read(content))
 
 
+@pytest.mark.parametrize("separator", "\t,;")
+def test_labels_under_the_name_of_a_measure_are_row_names(read, separator):
+    text = NAMED.rename(columns={"y": "baseMean"}).assign(padj=np.nan)
+    table = read(text.to_csv(sep=separator, index_label=False))
+    assert table.select("baseMean").baseMean.tolist() == FRAME.y.tolist()
+
+
 def test_the_advice_in_those_messages_works(read):
+    assert_clean(read("\t" + LAST_EMPTY))
+    assert_clean(read(TRAILING_TABS.replace("\n", "\t\n", 1)))
     assert_clean(read(CLEAN.replace(",", "\t").encode("utf-16"), encoding="utf-16"))
     assert_clean(read(NAMED.T.to_csv(), transpose=True))
     assert_clean(read(NAMED.T.to_csv(sep=";").replace(".", ","), transpose=True))

@@ -10,6 +10,7 @@ from companion._common.tabular import listing
 from companion.files.cells import IDENTIFIER, MISSING, decimal_mark, is_number
 
 _LABEL = re.compile("(?i)name|label|gene|symbol|snp|marker|probe|term")
+_MEASURE = re.compile("(?i)(base)?mean|log2?\\W?(fc|fold.*)|estimate|beta|coef")
 
 
 @dataclass
@@ -73,10 +74,19 @@ def _has_row_names(names: list[str], rows: list[list[str]], separator: str) -> b
     if any(row[-1] for row in rows if len(row) > len(names)):
         return all(label.isdigit() or not is_number(label) for label in labels)
     # Either each row ends in a separator, or R wrote a last column that is empty.
-    named = IDENTIFIER.fullmatch(names[0]) or _LABEL.search(names[0])
-    return (
-        separator == "\t" and not named and (labels[:2] == ["1", "2"] or not is_number(labels[0]))
+    named, words = (
+        IDENTIFIER.fullmatch(names[0]) or _LABEL.search(names[0]),
+        not is_number(labels[0]),
     )
+    if words and _MEASURE.fullmatch(names[0]):
+        return True
+    if separator == "\t" and not named and (words or labels[:2] == ["1", "2"]):
+        raise ValueError(
+            f"the rows end in a tab and the header does not, so {labels[0]!r} may be a row's name "
+            f"or a value of {names[0]!r}. If it is a value, add a tab at the end of the header. "
+            "If it is a name, add one at the start"
+        )
+    return False
 
 
 def survey(file: TextIO, decimal: str, separator: str) -> Layout:

@@ -1,6 +1,7 @@
 """Rows and values that look like data and are not: totals, and codes for a missing value."""
 
 import re
+import statistics
 from decimal import Decimal
 
 import numpy as np
@@ -20,8 +21,21 @@ def _last_digit(value: float) -> float:
     return 10.0 ** min(int(Decimal(f"{value:.10g}").as_tuple().exponent), 0)
 
 
-def _computed_row(values: FloatArray) -> int | None:
-    """A row that is the others' sum or mean in every column, more closely than chance allows."""
+def _oddly_labelled(column: pd.Series) -> set[int]:
+    """The rows at either end whose labels break the others' pattern, such as P1, P2, P3."""
+    n = len(column)
+    ends, rest = {*range(n)[:_END], *range(n)[-_END:]}, range(n)[_END : -_END : n // 99 + 1]
+    shapes = {i: re.sub(r"\d+", "0", str(column.iat[i])) for i in sorted({*ends, *rest})}
+    usual = statistics.mode(shapes.values())
+    odd = {i for i, shape in shapes.items() if shape != usual}
+    return odd if "0" in usual and odd <= ends and 2 * len(odd) < n else set()
+
+
+def _computed_row(values: FloatArray, odd: set[int]) -> int | None:
+    """A row that is the others' sum or mean in every column, more closely than chance allows.
+
+    For the rows in `odd`, which are suspect already, it need only be closer than most rows are.
+    """
     n, given = len(values), np.isfinite(values)
     values[~given] = 0
     total, count = values.sum(axis=0), given.sum(axis=0)
@@ -39,25 +53,30 @@ def _computed_row(values: FloatArray) -> int | None:
             if all(off <= _last_digit(x) for x, off in zip(row, gap, strict=True)):
                 sample = np.sort(values[:: n // 99 + 1], axis=0)
                 steps, spread = np.diff(sample, axis=0), np.median(abs(sample - row), axis=0)
-                # A match is no closer than the steps in which its column moves.
-                near = np.maximum(2 * np.array(gap), steps.min(0, initial=np.inf, where=steps > 0))
+                # A match is no closer than the steps in which its column moves, unless it has
+                # more digits than any other value.
+                digits = np.vectorize(_last_digit, [float])(np.vstack([row, sample]))
+                finest = (digits[1:] <= digits[0]).sum(axis=0) <= 1
+                step = np.where(finest, digits[0], steps.min(0, initial=np.inf, where=steps > 0))
+                near, chance = np.maximum(2 * np.array(gap), step), 1 if i in odd else _CHANCE
                 with np.errstate(divide="ignore"):
-                    if among * np.minimum(near / spread, 1)[given[i]].prod() < _CHANCE:
+                    if among * np.minimum(near / spread, 1)[given[i]].prod() < chance:
                         return i
     return None
 
 
 def refuse_summaries(frame: pd.DataFrame, measures: list[str], label: str | None) -> None:
     """Stop at a row that sums up the others, by its label, its lack of one, or its values."""
-    found = []
+    found, odd = [], set() if label is None else _oddly_labelled(frame[label])
     for _, column in frame.iloc[:, :3].select_dtypes(exclude="number").items():
         for line, cell in [*column.iloc[:_END].items(), *column.iloc[-_END:].items()]:
             if _SUMMARY.fullmatch(str(cell).strip()) and (column == cell).sum() == 1:
                 found.append(
                     (line, f"it is labelled {cell!r}. Relabel it if it is data, or else delete it")
                 )
-    if (i := _computed_row(frame[measures[:6]].to_numpy(float, copy=True))) is not None:
-        found.append((frame.index[i], "it is the sum or mean of the other rows. Delete it"))
+    if (i := _computed_row(frame[measures[:6]].to_numpy(float, copy=True), odd)) is not None:
+        advice = "Label it like them if it is data, or else delete it" if i in odd else "Delete it"
+        found.append((frame.index[i], f"it is the sum or mean of the other rows. {advice}"))
     if label is not None and len(bare := frame.index[frame[label].isna()]) == 1:
         found += [
             (line, f"it alone has no {label or 'label'!r}. Label it, or delete it")
