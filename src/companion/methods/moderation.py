@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betaln, chdtri, digamma, ndtri_exp, polygamma, stdtr
+from scipy.special import betaln, chdtri, digamma, ndtri_exp, polygamma, softplus, stdtr
 
 from companion._common.types import FloatArray
 
@@ -95,7 +95,7 @@ def t_to_z(t: ArrayLike, df: ArrayLike) -> FloatArray:
         series = np.ones(a.size)
         for k in range(6, 0, -1):
             series = 1 - (k - 0.5) / (a + k) * ratio * series
-        log_x = -np.logaddexp(0, 2 * np.log(size[far]) - np.log(nu[far]))
+        log_x = -softplus(2 * np.log(size[far]) - np.log(nu[far]))
         log_tail[far] = a * log_x + np.log1p(ratio) / 2 + np.log(series / (2 * a)) - betaln(a, 0.5)
     z[rows] = np.copysign(ndtri_exp(log_tail), t[rows])
     return z

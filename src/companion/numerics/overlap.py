@@ -76,6 +76,6 @@ def log_mgf(p: int, s: int, other: int | None = None, *, log_excess: float) -> f
         steps = _log_falling(s, k) + _log_falling(other, k) - _log_falling(p, k) - np.log1p(k)
         moments = np.cumsum(steps + log_excess)
         if s <= terms or moments[-1] <= moments.max() - 50:
-            return float(np.logaddexp(0, np.logaddexp.reduce(moments)))
+            return float(special.softplus(np.logaddexp.reduce(moments)))
         terms *= 2
     return math.inf
