@@ -80,7 +80,8 @@ def _window(groups: Sequence[_Terms]) -> tuple[float, float]:
             missing = _expm1_less_x(-slopes * offset) if chance < 1 - 1e-15 else 0
             cumulant += g.count * np.log1p(chance * passing + (1 - chance) * missing)
     below, above = np.nanmin((cumulant + _OUTSIDE) / np.abs(slopes), axis=1)
-    return mean - below, mean + above
+    # The series is periodic, so ripples from kinks near the lower end would enter the upper tail.
+    return mean - max(below, above / 3), mean + above
 
 
 def _several(groups: Sequence[_Terms], changes: Sequence[ComplexArray]) -> ComplexArray:

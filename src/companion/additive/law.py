@@ -15,6 +15,8 @@ from companion.additive.statistics import conditional_mean
 from companion.numerics import chi2
 
 _MOST_DISTINCT = 10_000
+# A tilt that shifts a term by fewer standard deviations than this is lost in rounding error.
+_SLIGHT = 1e-3
 
 
 class ThresholdedLaw:
@@ -137,12 +139,13 @@ class ThresholdedLaw:
     def _best_tilt(self, x: float) -> tuple[float, float]:
         """The tilt that minimises Chernoff's bound for two or more passing, and its log."""
         null, p, d = self._parts[0], self._idle, self._d
-        if math.log(p) + null.log_pass > 14:
-            variance = math.exp(math.log(p) + null.log_pass) * chi2.tail_variance(
-                self._threshold, d
-            )
-            if x < 45 * math.sqrt(variance):  # all but normal
-                return float(x / variance), float(-(x**2) / (2 * variance))
+        expected = math.exp(math.log(p) + null.log_pass)
+        if expected * _SLIGHT > 1:
+            spread = math.sqrt(chi2.tail_variance(self._threshold, d))
+            shift = float(x) / expected / spread
+            if shift < _SLIGHT:
+                # The normal law's bound. The last factor covers a skewness of up to 3.
+                return shift / spread, -expected * shift * shift / 2 * (1 - shift)
 
         def bound(log_scale: float) -> float:
             tilt = -math.expm1(-log_scale) / 2
@@ -151,7 +154,7 @@ class ThresholdedLaw:
             log_rate = math.log(p) + log_odds
             if log_rate < -1:
                 return self._log_atom + 2 * log_rate - tilt * x
-            total = p * float(np.logaddexp(0, log_odds))
+            total = p * float(special.softplus(log_odds))
             return self._log_atom + total + math.log(special.gammainc(2, total)) - tilt * x
 
         best = optimize.minimize_scalar(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from companion._common.types import FloatArray, Seed
 from companion._common.validation import count, finite_array, real
@@ -125,7 +126,7 @@ class SparsePrior:
         if not self.blocks:
             return log_mgf(self.p, self.s, log_excess=log_excess)
         width, wider = divmod(self.p, self.s)
-        logs = np.logaddexp(0, [log_excess - math.log(width), log_excess - math.log(width + 1)])
+        logs = special.softplus([log_excess - math.log(width), log_excess - math.log(width + 1)])
         return float((self.s - wider) * logs[0] + wider * logs[1])
 
     def bayes_risk(self, n: float) -> float:

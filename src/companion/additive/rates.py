@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy import special
 
 from companion._common.validation import count, real
 from companion.additive.spectra import Spectrum, SpectrumLike, as_spectrum
@@ -78,7 +79,7 @@ def log_size(n: float) -> float:
 def log_search_cost(p: int, s: int, a: float = 1.0) -> float:
     """log log(1 + p a / s^2), for integers of any size."""
     ratio = math.log(p) + math.log(a) - 2 * math.log(s)
-    return ratio if ratio < -40 else math.log(np.logaddexp(0, ratio))
+    return ratio if ratio < -40 else math.log(special.softplus(ratio))
 
 
 def crossing(spectrum: Spectrum, log_level: float) -> int:
