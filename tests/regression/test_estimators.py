@@ -80,6 +80,20 @@ def test_the_allowance_restores_the_level_with_more_columns_than_rows():
         regression.four_fold(*data[0], s=2, printed=SPACE)
 
 
+def test_the_default_covers_when_correlated_columns_hide_each_other():
+    pi = np.append([1, -1, 1, -1, 1, -1], np.zeros(33))
+    theta = Parameter(beta=0, pi=pi, gamma=pi, sigma=0.3, sigma_v=0.6, correlation=0.8)
+    fits = [regression.four_fold(*theta.sample(720, rng=seed)) for seed in range(40)]
+    assert sum(fit.rejects(0) for fit in fits) <= 2
+
+
+def test_a_repeated_column_is_harmless():
+    X, y = aligned(5).sample(2000, rng=0)
+    once, twice = (regression.four_fold(table, y, s=4) for table in (X, X[:, [0, 1, 2, 3, 4, 1]]))
+    assert {0, 4} <= set(twice.large) and not twice.rejects(1)
+    assert twice.half_width < 2 * once.half_width
+
+
 def test_given_constants_use_only_each_quarters_moments():
     X, y = aligned(8).sample(400, rng=0)
     small = {"tau": 0.5, "lambda_pi": 0.4, "eta_pi": 0.01, "lambda_omega": 0.1}

@@ -110,7 +110,7 @@ def test_length_bound_is_the_area_above_the_power_bound():
     size = {"n": 10**4, "p": 10**8, "s": 120}
     shifts = np.linspace(0, 0.1, 1001)
     area = 2 * np.trapezoid([1 - regression.power_bound(h, **size) for h in shifts], shifts)
-    assert 0.99 * area < regression.length_bound(**size) <= area
+    assert regression.length_bound(**size) == pytest.approx(area, rel=1e-5)
     assert regression.length_bound(**size, max_shift=1e-4) == pytest.approx(1.9e-4, rel=0.01)
 
 

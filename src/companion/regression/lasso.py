@@ -6,6 +6,10 @@ import numpy as np
 
 from companion._common.types import FloatArray
 
+# As a share of the size of y. It keeps the penalty positive where the fit would be perfect.
+_LEAST_NOISE = 1e-4
+_MOST_STEPS = 50
+
 
 def universal_penalty(n: int, p: int) -> float:
     """Return sqrt(2 log(p) / n): about the largest of p sample correlations of pure noise."""
@@ -80,10 +84,20 @@ def scaled_lasso(X: FloatArray, y: FloatArray, penalty: float) -> tuple[FloatArr
     (array([0.]), 1.0)
     """
     X = np.asfortranarray(X)
-    noise = start = math.sqrt(y @ y / len(y))
-    for _ in range(50):
-        coefficients = lasso(X, y, penalty * noise)
-        previous, noise = noise, math.sqrt(np.mean((y - X @ coefficients) ** 2))
-        if noise >= 0.99 * previous or noise < 1e-4 * start:
+    variance, signs = float(np.mean(y**2)), np.zeros(X.shape[1])
+    floor = _LEAST_NOISE**2 * variance
+    for _ in range(_MOST_STEPS):
+        coefficients = lasso(X, y, penalty * math.sqrt(variance))
+        residual = y - X @ coefficients
+        if np.array_equal(signs, signs := np.sign(coefficients)):
             break
-    return coefficients, noise
+        # While the signs stay, the residual's part in the span of the active columns is in
+        # proportion to the noise estimate, and the rest is fixed. Solve for that estimate.
+        active = X[:, signs != 0]
+        moving = active @ np.linalg.lstsq(active, residual)[0]
+        share = np.mean(moving**2) / variance
+        if share < 1:
+            variance = max(float(np.mean((residual - moving) ** 2) / (1 - share)), floor)
+        else:  # These signs have no solution, and the estimate is too small.
+            variance, signs = float(np.mean(residual**2)), np.zeros_like(signs)
+    return coefficients, math.sqrt(np.mean(residual**2))

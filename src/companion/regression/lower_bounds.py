@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import optimize, special
+from scipy import integrate, optimize, special
 
 from companion._common.validation import count, probability, real
 from companion.numerics import overlap
@@ -78,7 +78,7 @@ def _log_second_moment(n: int, p: int, s: int, ratio: float) -> Callable[[float]
         if strength >= 1:
             return math.inf
         exponent = -float(n) * np.log1p(-strength * share)
-        return float(np.logaddexp(0, np.logaddexp.reduce(log_pmf + log_expm1(exponent))))
+        return float(special.softplus(np.logaddexp.reduce(log_pmf + log_expm1(exponent))))
 
     return at
 
@@ -193,9 +193,9 @@ def length_bound(
     """A lower bound on the mean length of any interval that covers whenever the sparsity is `s`.
 
     The mean length is the integral over h of the chance of covering beta + h. That chance is at
-    least 1 - `power_bound`, for h of either sign, and this integral is taken from below to within
-    about 1%. The result is the larger of it and `oracle_length`. It holds at every point whose
-    null points, for shifts of either sign up to `max_shift`, lie in the space.
+    least 1 - `power_bound`, for h of either sign up to 1 / (1 + r^2). The result is the larger of
+    that integral, to about six digits, and `oracle_length`. It holds at every point whose null
+    points, for shifts of either sign up to `max_shift`, lie in the space.
 
     Parameters
     ----------
@@ -218,10 +218,14 @@ def length_bound(
     0.06
     """
     alpha = probability("alpha", alpha)
-    reach = undetectable_shift(1 - 1e-3 * (1 - alpha), n=n, p=p, s=s, ratio=ratio, alpha=alpha)
-    shifts = np.linspace(0, min(reach, real("max_shift", max_shift, low=0)), 257)[1:]
+    reach = undetectable_shift(1 - 1e-7 * (1 - alpha), n=n, p=p, s=s, ratio=ratio, alpha=alpha)
+    reach = min(reach, real("max_shift", max_shift, low=0))
     log_moment = _log_second_moment(n, p, s, ratio)
-    sparse = 2 * float(shifts[0] * sum(1 - _power(log_moment(h), alpha) for h in shifts))
+
+    def covering(root: float) -> float:  # The power is smooth in the shift's root, not the shift.
+        return 2 * root * (1 - _power(log_moment(reach * root**2), alpha))
+
+    sparse = 2 * reach * float(integrate.quad(covering, 0, 1, epsrel=1e-6)[0])
     return max(sparse, oracle_length(n=n, ratio=ratio, alpha=alpha, max_shift=max_shift))
 
 

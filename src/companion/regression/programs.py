@@ -56,8 +56,8 @@ def correction_direction(W: FloatArray, x: FloatArray, bound: float) -> FloatArr
         if not new.size:
             return u
         working = np.append(np.flatnonzero(u), new[: max((n - np.count_nonzero(u)) // 2, 1)])
-        response, _, rank, _ = np.linalg.lstsq(W[:, working].T / n, x[working])
-        if rank < len(working):
+        response = np.linalg.lstsq(W[:, working].T / n, x[working])[0]
+        if np.linalg.norm(response @ W[:, working] / n - x[working]) > _SLACK * np.linalg.norm(x):
             raise ValueError("program (14) cannot be solved: a fold has too few independent rows")
         u[working] = lasso(W[:, working], response, bound)
 

@@ -56,6 +56,18 @@ class FourFold(Interval):
     feasible: bool
 
 
+def _restricted_eigenvalue(X: FloatArray, pi: FloatArray, columns: int) -> float:
+    """Stand in for Lemma 10's constant, which is a minimum over all small sets of columns.
+
+    One set is tried: the columns that covary most with Z - W pi, where `pi` is likely to be wrong.
+    Exact collinearity is ignored, as an error along it changes no residual.
+    """
+    z, W = X[:, 0], X[:, 1:]
+    suspects = W[:, np.argsort(np.abs((z - W @ pi) @ W))[-columns:]]
+    values = np.linalg.eigvalsh(suspects.T @ suspects / len(W))
+    return float(values[values > 1e-12 * values.max()].min(initial=1))
+
+
 def four_fold(
     X: ArrayLike,
     y: ArrayLike,
@@ -76,9 +88,10 @@ def four_fold(
         The response, with mean 0.
     s : int, optional
         The sparsity to insure against: one more than the non-zero entries of pi. The half-width
-        is Wald's plus s - 1 times the bias that one entry can cause. By default s - 1 is the
-        fitted pi's count, and at least sqrt(n) / log(p), which costs only a constant factor.
-        That is a guess: by Theorem 7 the data cannot tell.
+        is Wald's plus s - 1 times the bias that one entry can cause, which grows with the
+        correlation among the columns. By default s - 1 is the fitted pi's count, and at least
+        sqrt(n) / log(p), which costs only a constant factor. That is a guess: by Theorem 7 the
+        data cannot tell, and the interval can miss if pi has more entries.
     printed : Space or PrintedTuning, optional
         Use the printed constants for this space, or the constants given; Theorem 4 needs n near
         1e9. The rows then matter only through each quarter's means of squares and products. By
@@ -138,10 +151,14 @@ def four_fold(
         feasible &= v @ v / size >= tuning.least_variance
     else:
         error = np.linalg.norm(v * (y4 - estimate * v)) / (v @ v)
-        guess = max(np.count_nonzero(pi), min(math.ceil(math.sqrt(n) / math.log(p)), p - 1))
+        elbow = min(math.ceil(math.sqrt(n) / math.log(p)), p - 1)
+        guess = max(int(np.count_nonzero(pi)), elbow)
         entries = guess if s is None else count("s", s, high=p) - 1
         # An entry of pi is off by about q_bound, and outside A it meets a covariance < threshold.
-        bias = entries * q_bound * threshold / (v @ v / size)
+        # Correlated columns can hide a larger error, or make (14) leave a larger covariance.
+        hidden = threshold / _restricted_eigenvalue(X, pi, guess)
+        left = np.abs(x - fitted @ W4 / size).max()
+        bias = entries * q_bound * max(hidden, left) / (v @ v / size)
         half_width = float(-special.ndtri(alpha / 2) * error + bias)
     return FourFold(
         estimate=float(estimate),
