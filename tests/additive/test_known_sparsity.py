@@ -54,3 +54,18 @@ def test_the_radius_with_1e30_active_columns_is_where_the_luckiest_passes():
     found = additive.detection_radius(FiniteRank(2), p=p, s=s, n=1e4, d=2, r=r) * 1e4 / s
     passing = s * stats.ncx2.sf(2 + r**2, 2, found)
     assert -np.log(0.1) < passing < 100
+
+
+@pytest.mark.parametrize(("level", "miss"), [(0.5, 0.1), (0.45, 0.3), (0.1, 1e-6)])
+def test_one_column_must_outweigh_the_noise_of_all_others(level, miss):
+    # The 1e12 null terms have variance 4 if they pass, and their sum is all but normal.
+    spread = np.sqrt(4e12 * np.exp(-1.5))
+    found = additive.detection_radius(
+        FiniteRank(2), p=10**12, s=1, n=1e9, d=2, r=1, level=level, miss=miss
+    )
+    assert found * 1e9 == pytest.approx(spread * stats.norm.isf([level, miss]).sum(), rel=1e-4)
+
+
+def test_a_radius_past_the_laws_range_is_refused():
+    with pytest.raises(ValueError, match="n must be at most 1e12"):
+        additive.detection_radius(FiniteRank(2), p=10**40, s=1, n=1e30, d=2, r=1)

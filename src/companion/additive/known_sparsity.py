@@ -264,17 +264,13 @@ def detection_radius(
         guess = s * (r * r + math.sqrt(d)) / 2
 
         def missed(energies: FloatArray, counts: FloatArray) -> float:
-            # A column this strong is sure to be seen, so its law need not be computed.
-            sure = 4 * (abs(cutoff) + r * r) + 100 * math.sqrt(d) + 400
-            if energies.max() > sure:
+            # Chebyshev's inequality settles strong signals, whose law might be refused.
+            mean, variance = term_moments(d, r, np.append(np.minimum(energies, 1e12), 0))
+            columns = np.append(counts, max(p - counts.sum(), 0))
+            if columns @ mean - cutoff > math.sqrt(columns @ np.abs(variance) / miss):
                 return 0.0
             if energies.max() > 1e12:
-                raise ValueError("n must be at most 1e12 for a thresholded test with s this large")
-            if s > 1e15:  # so many may pass that the law is refused; Chebyshev's bound settles it
-                mean, variance = term_moments(d, r, np.append(energies, 0))
-                columns = np.append(counts, max(p - counts.sum(), 0))
-                if columns @ mean - cutoff > 1e4 * math.sqrt(columns @ np.abs(variance)):
-                    return 0.0
+                raise ValueError("n must be at most 1e12 for a thresholded test of this size")
             law = thresholded_law(p=p, d=d, r=r, energies=energies, counts=counts)
             return float(law.cdf(cutoff))
 
