@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import special, stats
+from scipy import integrate, special, stats
 
 from companion.additive import thresholded_law, thresholded_statistic
 
@@ -66,6 +66,32 @@ def test_two_columns_match_mpmath_at_1e_minus_217():
     assert thresholded_law(p=2, d=2, r=2).sf(1000) == pytest.approx(float(exact), rel=1e-3, abs=0)
 
 
+@pytest.mark.parametrize(("d", "r"), [(1, 1.31), (2, 3.44), (5, 3.94), (30, 6.13)])
+def test_two_columns_far_tail_has_no_ripples(d, r):
+    law, threshold = stats.chi2(d), d + r * r
+    x = np.linspace(1, 60 + 8 * d**0.5, 40)
+    total = x + 2 * centre(d, r)
+    both = integrate.tanhsinh(
+        lambda e, total: law.pdf(e) * law.sf(total - e), threshold, total - threshold, args=(total,)
+    ).integral + law.sf(total - threshold) * law.sf(threshold)
+    exact = both + 2 * law.cdf(threshold) * law.sf(x + centre(d, r))
+    np.testing.assert_allclose(thresholded_law(p=2, d=d, r=r).sf(x), exact, rtol=1e-4)
+
+
+@pytest.mark.parametrize("p", [10**7, 10**12, 10**22, 10**40, 10**200])
+@pytest.mark.parametrize("shift", [0, 1e-6, 9e-4, 2e-3, 0.1])
+def test_the_deepest_tail_is_chernoffs_bound_however_many_pass(p, shift):
+    # With d = 2 a passing term has the generating function exp(-2 t) / (1 - 2 t).
+    with mp.workdps(250):
+        q = mp.exp(-1.5)
+        t = max(mp.mpf(shift), 44 / mp.sqrt(p * q)) / 2
+        passing = q * mp.exp(-2 * t) / (1 - 2 * t)
+        x = p * passing * 4 * t / (1 - 2 * t) / (1 - q + passing)
+        chernoff = float(p * mp.log(1 - q + passing) - t * x)
+    found = thresholded_law(p=p, d=2, r=1).logsf(float(x))
+    assert chernoff * (1 + 1e-7) <= found <= chernoff * (1 - 1e-3)
+
+
 @pytest.mark.parametrize("p", [10**6, 10**12, 10**300])
 def test_many_exceedances_match_edgeworth(p):
     # Centred exponentials of mean 2 have variance 4 and third moment 16.
@@ -117,6 +143,10 @@ def test_isf_inverts_sf_and_tails_keep_falling(log_p, log_d, log_expected, log_q
         ({"energies": [np.nan]}, "energies"),
         ({"energies": [1], "counts": [0.5]}, "counts"),
         ({"p": 1e30, "energies": [1], "counts": 1e30}, "counts is too large"),
+        ({"energies": [2e12]}, "energies must lie"),
+        ({"energies": [1], "counts": [-1]}, "counts must be whole"),
+        ({"energies": [1], "counts": [1, 1]}, "one for each"),
+        ({"p": 10**5, "energies": np.arange(10_001)}, "at most 10000 distinct"),
         ({"r": -1}, "r must"),
         ({"d": 0}, "d must"),
     ],
@@ -139,3 +169,12 @@ def test_one_huge_energy_beside_null_columns_is_normal(energy):
     x = 5847 + energy - centre + z * np.sqrt(2 * 5847 + 4 * energy)
     law = thresholded_law(p=5, d=5847, r=9.4, energies=[energy])
     np.testing.assert_allclose(law.sf(x), stats.norm.sf(z), atol=2e-5)
+
+
+def test_bad_points_and_levels_are_refused():
+    law = thresholded_law(p=2, d=1, r=1)
+    with pytest.raises(ValueError, match="x has NaN"):
+        law.sf([1, np.nan])
+    for q in 0, 1, [0.5, 2]:
+        with pytest.raises(ValueError, match="q must lie strictly between"):
+            law.isf(q)

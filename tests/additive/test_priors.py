@@ -117,3 +117,20 @@ def test_a_prior_outside_the_ellipsoid_is_told_apart():
     assert inside.lies_in(Sobolev(1)) and not outside.lies_in(Sobolev(1))
     assert not in_parameter_space(outside.sample(rng=0), Sobolev(1), s=1)
     assert not inside.lies_in(FiniteRank(2))
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: SparsePrior(5, 2, [1, 1], [0.1]), "one non-negative number for each"),
+        (lambda: SparsePrior(5, 2, [1], [-0.1]), "one non-negative number for each"),
+        (lambda: SparsePrior(5, 2, [501], [0.1], spheres=True), "at most 500 on spheres"),
+        (lambda: SparsePrior(10**9, 2, [2], [0.1]).sample(), "over 1e9 values"),
+        (lambda: SparsePrior(5, 2, [1], [0.1]).bayes_risk(1), "needs blocks=True"),
+        (lambda: SparsePrior(10**15, 1, [1], [0.1]).bayes_risk(1), "p must"),
+        (lambda: tapered_prior(Sobolev(1), p=5, s=2, squared_norm=2.1), "at most s"),
+    ],
+)
+def test_bad_input_names_its_cause(call, cause):
+    with pytest.raises(ValueError, match=cause):
+        call()

@@ -35,6 +35,9 @@ class Cells:
     both the bulk and the tail regime. The last sparsity, p, is the dense sum, less that of
     the truncation before: it holds the noise of the new functions only.
 
+    Truncations above 2 need 3 d residual dimensions. A truncation's sparse cells share their
+    weight in proportion to 1 / 2 for sparsity 1, and (2 / s)^1.25 for the others.
+
     Statistics are held in arrays of shape (responses, truncations, sparsities), and response 0 is
     the observed one.
     """
@@ -68,6 +71,9 @@ class Cells:
 
         Ranks alone would tie the leaders of all cells, so each cell's top 5% are spread along a
         fitted exponential tail. Every response is treated alike, which keeps the test exact.
+
+        The tail's scale is their mean excess, with the largest cut down to the second largest so
+        that a strong signal does not inflate it.
         """
         count = len(statistics)
         # Values within float32 rounding error of each other are ties.
@@ -109,7 +115,17 @@ def truncation_score(energy: FloatArray, d: int | IntArray) -> FloatArray:
 def resampling_pvalue(observed: FloatArray, reference: FloatArray) -> FloatArray:
     """Return the share of `reference` at or above each observed value.
 
-    `reference` includes the observed response, so the share is (1 + count) / (1 + resamples).
+    Parameters
+    ----------
+    observed : ndarray
+        The values to rank. Those within rounding error of a reference value tie with it.
+    reference : ndarray
+        It includes the observed response, so the share is (1 + count) / (1 + resamples).
+
+    Examples
+    --------
+    >>> resampling_pvalue(np.array([3.0, 4.0]), np.array([3.0, 1.0, 4.0, 3.0]))
+    array([0.75, 0.25])
     """
     lowered = observed - _TIE * np.maximum(1, np.abs(observed) / 10)
     below = np.searchsorted(np.sort(reference), lowered)
