@@ -166,6 +166,18 @@ def test_a_pole_away_from_zero():
     assert_allclose(posterior.log_evidence, np.log(likelihood.mean()), atol=1e-9)
 
 
+@pytest.mark.parametrize(("shape", "loc"), [(0.02, 0), (0.15, 0), (0.2, 0), (0.25, 0), (0.2, -1)])
+def test_a_sharp_pole_keeps_its_mass_whatever_the_rounding(shape, loc):
+    x, sigma = np.arange(-20, 41) / 10, 0.7
+    prior, slab = Binomial(x.size, 0.5), stats.gamma(shape, loc)
+    posterior = sparse_posterior(x, sigma=sigma, slab=slab, dimension_prior=prior)
+    # A gamma density times a normal one integrates to a parabolic cylinder function.
+    z = (x - loc) / sigma
+    cylinder = [float(mp.log(mp.pcfd(-shape, sigma - value))) for value in z]
+    exact = cylinder + shape * np.log(sigma) + (sigma - z) ** 2 / 4 + ((x / sigma) ** 2 - z**2) / 2
+    assert_allclose(posterior.log_odds, exact, atol=1e-8, rtol=0)
+
+
 def test_a_density_that_underflows_is_refused():
     with pytest.raises(ValueError, match="cannot be integrated at x = 5000"):
         sparse_posterior([5000.0], sigma=1, slab=stats.hypsecant())

@@ -21,6 +21,7 @@ _INTEGRAL = chebint(np.eye(_NODES.size), lbnd=-1, axis=1)
 _WEIGHTS = _TRANSFORM @ _INTEGRAL.sum(axis=1)
 _FIT_NODES = chebpts2(96)
 _EPS = np.finfo(float).eps
+_ULPS = 64 * _EPS  # The relative width below which rounding hides a panel's shape.
 _TOLERANCE = 1e-12
 _MOST_PANELS = 4000
 
@@ -47,9 +48,10 @@ class Density:
         self.landmarks = np.asarray(law.ppf([0.001, 0.25, 0.5, 0.75, 0.999]), dtype=float)
         self.median = float(self.landmarks[2])
         self.spread = float(self.landmarks[3] - self.landmarks[1])
+        self.margin = 1e-100 * self.spread
         self._inside = (
-            np.nextafter(self.low + 1e-100 * self.spread, np.inf),
-            np.nextafter(self.high - 1e-100 * self.spread, -np.inf),
+            np.nextafter(self.low + self.margin, np.inf),
+            np.nextafter(self.high - self.margin, -np.inf),
         )
 
     def log(self, theta: FloatArray) -> FloatArray:
@@ -81,8 +83,14 @@ class Mesh:
         marks = (np.append(density.landmarks, 0) - mode[:, None]) / sigma[:, None]
         cuts = np.column_stack([marks, self._pull, np.tile([-10, -4, 0, 4, 10], (x.size, 1))])
         cuts = np.column_stack([cuts, cuts.min(axis=1) - 10, cuts.max(axis=1) + 10])
-        ends = [((end - mode) / sigma)[:, None] for end in (density.low, density.high)]
-        cuts = np.sort(np.clip(cuts, *ends), axis=1)
+        special = np.array([density.median, 0, density.low, density.high])
+        special = (special[:, None, None] - mode[:, None]) / sigma[:, None]
+        # Beside a pole, a panel whose nodes all round to one theta would pass for a smooth one.
+        rounding = np.minimum(_ULPS * (np.abs(mode / sigma)[:, None] + np.abs(cuts)), 1)
+        rounding += density.margin / sigma[:, None]
+        for point in special:
+            cuts = np.where(np.abs(cuts - point) < rounding, point, cuts)
+        cuts = np.sort(np.clip(cuts, *special[2:]), axis=1)
         owner, column = np.nonzero(np.diff(cuts, axis=1) > 0)
         self._refine(owner, cuts[owner, column], cuts[owner, column + 1])
 
@@ -135,10 +143,10 @@ class Mesh:
         # On a sliver around a pole or a jump the likelihood is flat, and the slab's cdf is exact.
         sigma, mode, pull = self._sigma[owner], self._mode[owner], self._pull[owner]
         unit = np.minimum(1 / (1 + np.abs(pull - low)), self._density.spread / sigma)
-        least = 1e-9 * unit + 64 * _EPS * (np.abs(mode) / sigma + np.abs(low))
+        least = 1e-9 * unit + _ULPS * (np.abs(mode) / sigma + np.abs(low))
         sliver = np.flatnonzero((radius < least) & (error > 1e-6))
         if sliver.size:
-            ends = [mode[sliver] + sigma[sliver] * end[sliver] for end in (low, high)]
+            ends = self._positions(owner[sliver], np.array([low[sliver], high[sliver]]))
             with np.errstate(divide="ignore"):
                 log_mass = np.log(np.maximum(self._density.mass(*ends), 0) / sigma[sliver] / 2)
             y = (low + radius)[sliver]
@@ -146,6 +154,14 @@ class Mesh:
             scale[sliver], values[sliver] = np.maximum(log_mass, -1e300), 1
         error[radius < least] = 0
         return [owner, low, high, scale, values, error]
+
+    def _positions(self, owner: IntArray, y: FloatArray) -> FloatArray:
+        """Return theta, exact at zero and at the support's ends: a pole has mass within an ulp."""
+        mode, sigma = self._mode[owner], self._sigma[owner]
+        marks = [
+            y == (point - mode) / sigma for point in (self._density.low, self._density.high, 0)
+        ]
+        return np.select(marks, [-np.inf, np.inf, 0], mode + sigma * y)
 
     def _refine(self, owner: IntArray, low: FloatArray, high: FloatArray) -> None:
         """Halve panels until each one's error is negligible beside its observation's total."""
