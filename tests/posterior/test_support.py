@@ -132,3 +132,17 @@ def test_log_odds_stay_exact_where_inclusion_rounds_to_one(oracle):
     posterior = laplace_posterior([41.0], sigma=1, dimension_prior=BetaBinomial(1))
     assert posterior.inclusion[0] == 1
     assert_allclose(posterior.log_odds, float(mp.log(oracle.laplace_factor(41) / 2)), rtol=1e-14)
+
+
+def test_draws_do_not_depend_on_where_the_windows_end(monkeypatch):
+    x = np.random.default_rng(4).normal(size=300) + 1
+
+    def draws():
+        posterior = laplace_posterior(x, sigma=1, dimension_prior=BetaBinomial(300, b=1))
+        return posterior.sample(200, rng=0) != 0, [p.start for p in posterior._support._pieces]
+
+    wide, starts = draws()
+    monkeypatch.setattr("companion.posterior.support._FLOOR", 0.02)
+    narrow, other_starts = draws()
+    assert starts != other_starts
+    assert np.array_equal(wide, narrow)

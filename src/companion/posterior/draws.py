@@ -14,17 +14,18 @@ _NEGLIGIBLE = 1e-20
 
 
 def conditional_coins(
-    log_odds: FloatArray, heads: IntArray, rng: np.random.Generator
+    log_odds: FloatArray, heads: IntArray, streams: list[np.random.Generator]
 ) -> tuple[IntArray, IntArray]:
     """Return the pairs (draw, coin) that show heads, when draw d has ``heads[d]`` of them.
 
-    Each count must be within a few standard deviations of the unconditional mean.
+    Each count must be within a few standard deviations of the unconditional mean. Each level of
+    the tree reads its own stream, draw by draw, so several calls give the same pairs as one.
     """
     draw = np.flatnonzero(heads)
     node, count = np.zeros(draw.size, np.intp), heads[draw]
     if not draw.size:
         return draw, node
-    for pmf, least in reversed(_tree(log_odds)):
+    for (pmf, least), rng in zip(reversed(_tree(log_odds)), streams, strict=False):
         width, half = pmf.shape[0], pmf.shape[1] // 2
         steps = np.arange(width)[:, None]
         left = np.empty_like(count)
@@ -36,10 +37,10 @@ def conditional_coins(
             total = np.cumsum(chance, axis=0)
             below = total <= rng.random(first.size) * total[-1]
             left[block] = least[first] + below.sum(axis=0)
-        count = np.concatenate([left, count - left])
+        count = np.column_stack([left, count - left]).ravel()
         keep = np.flatnonzero(count)
-        draw, node = np.tile(draw, 2)[keep], np.concatenate([node, node + half])[keep]
-        count = count[keep]
+        parent = keep >> 1
+        draw, node, count = draw[parent], node[parent] + half * (keep & 1), count[keep]
     return draw, node
 
 

@@ -157,14 +157,21 @@ class SupportPosterior:
         return pmf / pmf.sum()
 
     def sample(self, size: int, rng: np.random.Generator) -> tuple[IntArray, IntArray]:
-        """Return the draw and the coordinate of each member of `size` independent supports."""
+        """Return the draw and the coordinate of each member of `size` independent supports.
+
+        They are made in order of dimension, so they do not depend on where the windows end.
+        """
         dimension = rng.choice(self._nodes.n + 1, size=size, p=self.dimension_pmf())
+        order = np.argsort(dimension, kind="stable")
+        seeds = rng.bit_generator.random_raw(self._nodes.n.bit_length())
+        streams = [np.random.default_rng(seed) for seed in seeds]
         draws, members = [np.empty(0, np.intp)], [np.empty(0, np.intp)]
         for start, log_mass, base, shift in self._pieces:
-            rows = np.flatnonzero((dimension >= start) & (dimension < start + log_mass.size))
+            first, stop = np.searchsorted(dimension, [start, start + log_mass.size], sorter=order)
+            rows = order[first:stop]
             if rows.size:
                 log_odds = self._nodes.values - base + shift
-                draw, member = conditional_coins(log_odds, dimension[rows], rng)
+                draw, member = conditional_coins(log_odds, dimension[rows], streams)
                 draws.append(rows[draw])
                 members.append(member)
         return np.concatenate(draws), np.concatenate(members)
