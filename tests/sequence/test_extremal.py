@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import optimize
 
 from companion.sequence import chi_square_extremal, linear_extremal, polytope_extremal, power_norm
-from companion.sequence.extremal import _Problem
+from companion.sequence.extremal import NormProblem
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_solution_is_feasible_with_no_gap(p, multiple, r, s, room, scale):
 
 def test_the_gap_exposes_a_wrong_solution():
     log_i = np.log(np.arange(1, 51))
-    problem = _Problem(0 * log_i, 1, 2 * log_i, 1)
+    problem = NormProblem(0 * log_i, 1, 2 * log_i, 1)
     wrong = problem.shape(1e-2) - 0.3 * log_i
     assert problem.relative_gap(wrong, 1e-2, problem.roughness(wrong)) > 0.05
 

@@ -53,3 +53,9 @@ def test_bad_input_is_named():
         minimax_test([1], [1], t=1, alpha=0.1)
     with pytest.raises(ValueError, match="two laws"):
         neyman_pearson_test([[1], [1]], [1], alpha=0.1)
+    with pytest.raises(ValueError, match="vector or a matrix"):
+        bayes_test([[[1]]], [1])
+    with pytest.raises(ValueError, match="one weight for each"):
+        bayes_test([1], [1], null_prior=[0.5, 0.5])
+    with pytest.raises(ValueError, match="differ in length"):
+        risk_from_type_two(1, [0, 1], [1])

@@ -68,3 +68,5 @@ def test_bad_input_is_named():
             to_sequence(np.ones(6), basis=basis, size=4)
     with pytest.raises(ValueError, match="p must be above 0"):
         power_norm([1], p=0)
+    with pytest.raises(ValueError, match="must not be negative"):
+        inner_radii([1, -1])

@@ -62,6 +62,28 @@ def test_extreme_priors():
         TwoPointPrior(1, 1.5)
 
 
+def test_a_faint_spikes_upper_bound_is_the_best_supremum_test():
+    cuts = np.linspace(-3, 5, 100_001)
+    risks = 1 - special.ndtr(cuts) ** 4 * (special.ndtr(cuts) - special.ndtr(cuts - 0.02))
+    assert OrthogonalPrior(0.02, repeats=5).risk_bracket()[1] == pytest.approx(
+        risks.min(), abs=1e-8
+    )
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: OrthogonalPrior(1, [1, 0]), "odds must be above 0"),
+        (lambda: OrthogonalPrior(0), "amplitude between"),
+        (lambda: SphericalPrior(1, 1e4).log_likelihood_ratio([1e6]), "below 1e9"),
+        (lambda: TwoPointPrior(1, repeats=1e9).sample(1), "cannot hold"),
+    ],
+)
+def test_bad_input_is_named(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
 @pytest.mark.parametrize(("n", "length"), [(2, 30), (10, 500), (1000, 3000), (10**5, 10**4)])
 def test_a_spheres_likelihood_ratio_holds_where_its_series_is_long(n, length):
     expected = mp.log(mp.hyp0f1(mp.mpf(n) / 2, (3 * length) ** 2 / 4, maxterms=10**6)) - 4.5

@@ -144,7 +144,7 @@ def _solve(
     if exponent("q", q) < p:
         raise ValueError(f"q must be at least p, got q={q:g} and p={p:g}")
     r, s = real("r", r, low=-10, high=10), real("s", s, low=-10, high=10)
-    problem = _Problem(degree * r * log_i, p / degree, degree * s * log_i, q / degree)
+    problem = NormProblem(degree * r * log_i, p / degree, degree * s * log_i, q / degree)
 
     price, log_y = 0.0, problem.shape(0)
     if problem.roughness(log_y) > allowed + 1e-13:
@@ -168,7 +168,7 @@ def _solve(
 
 
 @dataclass(frozen=True)
-class _Problem:
+class NormProblem:
     """Least |y| given the l_p norm of exp(lower) y and a bound on the l_q norm of exp(upper) y.
 
     The problem is convex in y^p. Up to scale its solution satisfies, wherever y > 0,

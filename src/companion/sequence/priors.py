@@ -7,6 +7,7 @@ Bayes risk E_0 min(1, L). A divergence past the range of floats is returned as i
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +20,8 @@ from companion.numerics.search import increasing_root
 from companion.numerics.weighted_chi2 import weighted_chi2_sf
 from companion.sequence.blocks import aligned, expand, observations
 from companion.sequence.norms import log_norm
+
+_LOG_HEIGHTS = np.linspace(-30, 30, 201)
 
 
 class ProductPrior(ABC):
@@ -254,19 +257,39 @@ class OrthogonalPrior:
     def risk_bracket(self) -> tuple[float, float]:
         """Return a lower and an upper bound on the Bayes risk.
 
-        Both cut each term of L at a common height, the best on a grid. The lower bound uses the
-        mean and variance of what remains. The upper is the risk of rejecting when a term is cut.
+        Both cut each term of L at a common height, the best for that bound from exp(-30) to
+        exp(30). The lower bound uses the mean and variance of what remains. The upper is the risk
+        of rejecting when a term is cut.
         """
-        u, log_chance, log_repeats = self.amplitude, self._log_chance, np.log(self.repeats)
-        cuts = (np.linspace(-30, 30, 601)[:, None] - log_chance) / u + u / 2
-        shares, log_kept = np.exp(log_repeats + log_chance), special.log_ndtr(cuts - u)
-        mean = np.exp(log_kept) @ shares
-        log_squares = log_repeats + 2 * log_chance
-        second = np.exp(np.minimum(log_squares + u**2 + special.log_ndtr(cuts - 2 * u), 100))
-        variance = np.maximum((second - np.exp(log_squares + 2 * log_kept)).sum(axis=1), 0)
-        lower = (1 + mean - np.sqrt(variance + (1 - mean) ** 2)) / 2
-        log_quiet = np.maximum(special.log_ndtr(cuts), -745)
-        with np.errstate(over="ignore"):
+        u, log_chance = self.amplitude, self._log_chance
+        log_shares = np.log(self.repeats) + log_chance
+        shares, log_squares = np.exp(log_shares), log_shares + log_chance + u**2
+        at_one = u / 2 - log_chance / u  # A term is 1 where its x_i is this.
+
+        def minus_lower(log_heights: FloatArray) -> FloatArray:
+            cuts = at_one + log_heights[:, None] / u
+            kept = special.ndtr(cuts - u)
+            mean = kept @ shares
+            second = np.exp(np.minimum(log_squares + special.log_ndtr(cuts - 2 * u), 100))
+            variance = second.sum(axis=-1) - kept**2 @ (shares**2 / self.repeats)
+            return (np.sqrt(np.maximum(variance, 0) + (1 - mean) ** 2) - 1 - mean) / 2
+
+        def upper(log_heights: FloatArray) -> FloatArray:
+            cuts = at_one + log_heights[:, None] / u
+            log_quiet = np.maximum(special.log_ndtr(cuts), -745)
             all_quiet = log_quiet @ self.repeats
-        upper = -np.expm1(all_quiet) + np.exp(all_quiet[:, None] - log_quiet + log_kept) @ shares
-        return max(float(lower.max()), 0.0), min(float(upper.min()), 1.0)
+            misses = np.exp(all_quiet[:, None] - log_quiet) * special.ndtr(cuts - u)
+            return misses @ shares - np.expm1(all_quiet)
+
+        with np.errstate(over="ignore"):
+            return max(0.0, -_least(minus_lower)), min(_least(upper), 1.0)
+
+
+def _least(function: Callable[[FloatArray], FloatArray]) -> float:
+    """Return the minimum over log heights, from grids that close in on it."""
+    centre, offsets = 0.0, _LOG_HEIGHTS
+    while True:
+        values, spacing = function(centre + offsets), offsets[1] - offsets[0]
+        if spacing < 1e-4:
+            return float(values.min())
+        centre, offsets = centre + offsets[values.argmin()], offsets * (spacing / offsets[-1])

@@ -87,7 +87,7 @@ class WeightedTest(ABC):
         if not (top := float(np.abs(shape).max())):
             return math.inf
         multiple = increasing_root(
-            lambda c: self.power(c * shape / top, alpha=alpha) - power, 1, ceiling=1e8
+            lambda c: self.power(c * shape / top, alpha=alpha) - power, 1, ceiling=1e8, rtol=1e-10
         )
         return multiple / top if multiple < 0.99e8 else math.inf
 
