@@ -9,6 +9,7 @@ from companion.additive import (
     Exponential,
     FiniteRank,
     Sobolev,
+    SparsePrior,
     detection_limits,
     sample_model,
     sample_size,
@@ -121,13 +122,26 @@ def test_the_lower_limit_matches_a_lattice_convolution(p, m, risk):
     assert risk <= 1 - total @ (1 - np.arange(size) / size) <= 1.03 * risk
 
 
+@pytest.mark.parametrize(("p", "s", "m"), [(1, 1, 30), (100, 2, 30), (100, 2, 3), (10**6, 1, 100)])
+def test_a_sphere_whose_ratio_overflows_leaves_no_risk(p, s, m):
+    prior = SparsePrior(p, s, [m], [950 / m], blocks=True, spheres=True)
+    assert 0 <= prior.bayes_risk(1) < 1e-12
+
+
+@pytest.mark.parametrize("m", [2, 3, 4])
+def test_the_bayes_risk_of_a_small_sphere_is_that_of_the_chi_square_test(m):
+    cut = optimize.brentq(lambda q: stats.ncx2.logpdf(q, m, 18) - stats.chi2.logpdf(q, m), 1, 30)
+    risk = SparsePrior(1, 1, [m], [18 / m], spheres=True).bayes_risk(1)
+    assert risk == pytest.approx(stats.chi2.sf(cut, m) + stats.ncx2.cdf(cut, m, 18), abs=1e-10)
+
+
 def test_the_bound_on_sharing_matches_a_search_over_two_columns():
     gains = stats.norm.cdf(np.linspace(-6, 6, 400))
-    proof = Certificate(gains - gains[0], 0.1, np.ones(1), 0, 1e4, 2, budget=0.2)
+    proof = Certificate(0.1, np.ones(1), 0, 1e4, 2, gains - gains[0], budget=0.2)
     x = np.linspace(0.01, 30, 1500)
     psi = proof.psi(x)
     found = (x[:, None] + x)[psi[:, None] + psi < 0.2].max()
-    assert found <= proof.total(10, 0.001) <= 1.005 * found
+    assert found <= proof.total() <= 1.005 * found
 
 
 @pytest.mark.parametrize("s", [1, 6, 60])
@@ -174,13 +188,35 @@ def test_sample_size_inverts_the_limits(s, norm):
     assert size.lower <= size.upper <= 1.3 * size.lower
 
 
-@pytest.mark.parametrize("change", [{"risk": 1}, {"p": 1e15}, {"s": 11}, {"n": np.nan}])
+@pytest.mark.parametrize(
+    "change",
+    [
+        *({"risk": risk} for risk in (0.0009, 0.91, 1)),
+        *({"n": n} for n in (np.nan, 0, -0.5, 2e30)),
+        {"p": 1e15},
+        {"s": 11},
+    ],
+)
 def test_bad_input_names_the_argument(change):
     with pytest.raises(ValueError, match=f"^{next(iter(change))} must"):
         detection_limits(Sobolev(1), **{"p": 10, "s": 1, "n": 100} | change)
 
 
-@pytest.mark.parametrize("norm", [0, 2, 1e-40, np.nan])
+@pytest.mark.parametrize(
+    ("shape", "n"), [((3,), 1), ((1, 3), 1), ((2, 2), 1), ((2, 4), 1), ((2, 3), 0)]
+)
+def test_a_test_refuses_data_that_it_was_not_made_for(shape, n):
+    test = SumTest(3, np.array([2.0]), np.ones(1), 0.0)
+    with pytest.raises(ValueError, match="^x must have shape" if n else "^n must"):
+        test.rejects(np.zeros(shape), n=n)
+
+
+def test_less_than_one_row_is_a_valid_noise_level():
+    assert detection_limits(FiniteRank(1), p=1, s=1, n=0.5).test is None
+    assert SumTest(1, np.ones(1), np.ones(1), 0.0).rejects([[2.0]], n=0.5)
+
+
+@pytest.mark.parametrize("norm", [0, 2, 1e-40, np.nan, -0.5])
 def test_sample_size_refuses_an_impossible_norm(norm):
     with pytest.raises(ValueError, match="^squared_norm"):
         sample_size(Sobolev(1), p=10, s=1, squared_norm=norm)

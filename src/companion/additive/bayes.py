@@ -25,6 +25,7 @@ from companion.numerics.logs import log_cosh
 _POINTS, _PERIOD = 8192, 160.0  # the grid in log |v|
 _STEP = 2 * np.pi / _PERIOD  # the matching step in t
 _ANGLE = np.pi / 2 - 0.3  # of the ray
+_LARGE = 700  # Past it an exponential, or a sphere's series, is near overflow.
 _IN, _OUT = 3072, 1024  # frequencies used on the way there, and on the way back
 
 
@@ -32,10 +33,11 @@ def log_sphere_mean(m: float, x: FloatArray) -> FloatArray:
     """log E exp(x u_1) for u uniform on the unit sphere in `m` dimensions: log cosh(x) if m = 1."""
     if m == 1:
         return log_cosh(x)
-    with np.errstate(all="ignore"):
-        series = np.log(special.hyp0f1(m / 2, x * x / 4))
-        bessel = special.gammaln(m / 2) - (m / 2 - 1) * np.log(x / 2) + x
-        return np.where(x < 700, series, bessel + np.log(special.ive(m / 2 - 1, x)))
+    logs = np.array(np.log(special.hyp0f1(m / 2, np.minimum(x, _LARGE) ** 2 / 4)))
+    large = np.greater(x, _LARGE)
+    x, order = np.asarray(x)[large], m / 2 - 1
+    logs[large] = special.gammaln(m / 2) - order * np.log(x / 2) + x + np.log(special.ive(order, x))
+    return logs
 
 
 def _log_sphere(m: float, z: float, size: int) -> ComplexArray:
@@ -47,9 +49,11 @@ def _log_sphere(m: float, z: float, size: int) -> ComplexArray:
     reach = math.sqrt(m - 1) + radius / 2 + 9
     slope = radius * min(1, radius * reach / m)
     spacing = 2 * np.pi / (size * _STEP * slope * 1.1 + 12 + 25 * radius)
-    x = np.arange(spacing / 2, reach + radius / 2, spacing)
-    null = special.softmax((m - 1) * np.log(x) - x**2 / 2)
-    logs = log_sphere_mean(m, radius * x) - radius**2 / 2
+    # The nodes crowd towards 0, where an even grid would converge slowly for even m.
+    y = np.arange(-80 / m, (reach + radius / 2) / spacing) / 2
+    x = 2 * spacing * special.softplus(y)
+    null = special.softmax((m - 1) * np.log(x) - x**2 / 2 + special.log_expit(y))
+    logs = np.minimum(log_sphere_mean(m, radius * x) - radius**2 / 2, _LARGE)
     logs -= np.log1p(null @ np.expm1(logs))  # E_0 L = 1 must survive the quadrature.
     tilted = null * np.exp(logs / 2)
     near_one = tilted.sum() > 0.9
@@ -70,15 +74,11 @@ def _exp(z: ComplexArray) -> ComplexArray:
 
 def _log_column(counts: FloatArray, amplitudes: FloatArray, spheres: bool) -> ComplexArray:
     """log E_0 L^(1/2 + it) for a column."""
-    logs = np.full(_IN, -800, complex)
-    # With many coefficients the transform dies early, and stays dead.
-    for size in (192, 768, _IN) if counts.sum() > 20 else (_IN,):
-        bands = zip(counts, amplitudes, strict=True)
-        logs[:size] = sum(
-            _log_sphere(m, z, size) if spheres else m * _log_sphere(1, z, size) for m, z in bands
-        )
-        if logs[size // 2 : size].real.max() < -36:
-            break
+    logs, size = np.zeros(_IN, complex), _IN
+    for m, z in zip(counts, amplitudes, strict=True):
+        logs[:size] += _log_sphere(m, z, size) if spheres else m * _log_sphere(1, z, size)
+        # No band's factor exceeds 1, so the frequencies that have died need no more work.
+        size = int(np.flatnonzero(logs.real > -36).max(initial=0)) + 1
     return logs
 
 
@@ -140,8 +140,7 @@ def block_bayes_risk(
     laplace_change = _laplace_change(log_column)
     width, wider = divmod(p, s)
     logs = np.zeros(_OUT, complex)
-    # Wide blocks are given their mean width, which moves the risk by under 1e-6 of itself.
-    for size, number in ((width, s - wider), (width + 1, wider)) if width < 2000 else ((p / s, s),):
+    for size, number in ((width, s - wider), (width + 1, wider)):
         if number:
             block = log_column[:_OUT] if size == 1 else _log_block(laplace_change, size)
             logs += number * block

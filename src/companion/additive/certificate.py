@@ -13,7 +13,7 @@ exp(-psi(x_j)). A line above the graph of x against psi then bounds the sum of t
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import special
@@ -23,6 +23,8 @@ from companion.numerics.fourier import gauss_panels
 
 _NODES, _WEIGHTS = gauss_panels(np.array([0.0, 1.0]))
 _REACH = 8.5  # standard deviations of sqrt(J / w) on each side
+_LADDER = 4.0 ** -np.arange(20)  # the first grid of x, as shares of the largest
+_RAISED = 0.001  # The line is raised by this share, so that a finite grid can prove it.
 
 
 def _jumps(
@@ -53,23 +55,23 @@ class Certificate:
 
     Attributes
     ----------
-    gains : ndarray
-        The share of a column's factor that is lost when i * `step` is added to its null energy.
-        It rises from 0 to 1.
     weights : ndarray
         The taper's positive weights, largest first.
     hidden, most : float
         The energy that a column can hide, n floor, and its largest x.
     columns : int
         The most columns that are active.
+    gains : ndarray
+        The share of a column's factor that is lost when i * `step` is added to its null energy.
+        It rises from 0 to 1.
     """
 
-    gains: FloatArray
     step: float
     weights: FloatArray
     hidden: float
     most: float
     columns: int
+    gains: FloatArray
     budget: float
 
     @cached_property
@@ -87,50 +89,49 @@ class Certificate:
             beyond = np.maximum(jumps - grid[-1], 0) * (convex[-1] - convex[-2]) / self.step
             return ((np.interp(jumps, grid, convex) + beyond) * masses).sum(axis=1)
 
-        jumps, masses = _jumps(shifts, self.weights[0], grid[-2])
+        law = partial(_jumps, shifts, kink=grid[-2])
+        jumps, masses = law(self.weights[0])
         gain = (np.interp(jumps, grid[:-1], self.gains) * masses).sum(axis=1)
         if len(self.weights) > 1:
             mean = np.clip(shifts / (shifts + self.hidden), self.weights[-1], self.weights[0])
-            gain -= bent(jumps, masses) - bent(*_jumps(shifts, mean, grid[-2]))
+            gain -= bent(jumps, masses) - bent(*law(mean))
         return -np.log1p(-np.clip(gain, 0, 1 - 1e-12))
 
-    def total(self, guess: float, rtol: float) -> float:
-        """A sum of x above which every signal spends the budget. `guess` is near x for a column.
+    def total(self, rival: float = math.inf) -> float:
+        """A sum of x above which every signal spends the budget; inf once it must pass `rival`.
 
-        Since the truth rises with x, a cell of the grid takes the psi of its left end at the x of
-        its right. Cells are halved until that costs under `rtol`, so the grid hides no signal.
+        It is 0.1% above the best line's. Since the truth rises with x, a cell of the grid takes
+        the psi of its left end at the x of its right. Cells are halved until each lies under the
+        raised line, so the grid hides no signal.
         """
-        if self.budget <= 0:
-            return 0.0
-        ends = min(guess, self.most) * 2.0 ** np.array([-3, -1, -0.3, 0, 0.3, 1, 2, 4, 7, 12])
-        new = np.unique(np.append(np.minimum(ends, self.most), self.most))
+        new = self.most * _LADDER
         x, psi, mean = np.zeros(1), np.zeros(1), self.budget / self.columns
-        for _ in range(40):
+        while new.size:
             order = np.argsort(x := np.append(x, new))
             x, psi = x[order], np.maximum.accumulate(np.append(psi, self.psi(new))[order])
             # One column past this point spends the whole budget alone.
             within = np.count_nonzero(psi < self.budget)
             x, psi = x[: within + 1], psi[: within + 1]
-            slope = _tangent(psi[:within] - mean, x[:within])
-            reached = (x - slope * (psi - mean))[:within].max()
-            corners = x[1:] - slope * (psi[:-1] - mean)
-            if not (loose := corners > reached * (1 + rtol)).any():
-                break
-            left, right = x[:-1][loose], x[1:][loose]
-            new = np.sqrt(np.maximum(left, right / 16) * right)
-        return self.columns * float(corners.max())
+            if self.columns * _tangent(psi[:within] - mean, x[:within])[0] > rival:
+                return math.inf
+            ends = np.minimum(x, np.interp(self.budget, psi, x))
+            height, slope = _tangent(np.minimum(psi, self.budget) - mean, ends)
+            height *= 1 + _RAISED
+            loose = x[1:] > height + slope * (psi[:-1] - mean)
+            new = (x[:-1] + x[1:])[loose] / 2
+        return self.columns * height
 
 
-def _tangent(offsets: FloatArray, heights: FloatArray) -> float:
-    """The slope, at offset 0, of the least concave function above some rising points."""
+def _tangent(offsets: FloatArray, heights: FloatArray) -> tuple[float, float]:
+    """The height and slope, at offset 0, of the least concave function above some rising points."""
     left = offsets < 0
     if left.all():
-        return 0.0
+        return float(heights[-1]), 0.0
     i, height = 0, -math.inf
     while True:  # Each end of the chord in turn moves to where it lifts the chord most.
         j = np.argmax((heights[~left] - heights[i]) / (offsets[~left] - offsets[i])) + left.sum()
         slopes = (heights[j] - heights[left]) / (offsets[j] - offsets[left])
         i = int(slopes.argmin())
         if (lifted := heights[j] - slopes[i] * offsets[j]) <= height:
-            return float(slopes[i])
+            return float(lifted), float(slopes[i])
         height = lifted

@@ -1,18 +1,15 @@
 """Detection limits with constants: a radius that no test beats, and one that a test attains."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
-from operator import attrgetter
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 from scipy import special
 
 from companion._common.validation import count, real
 from companion.additive.bayes import block_bayes_risk
-from companion.additive.model import ROUNDING
 from companion.additive.priors import MOST_COLUMNS, MOST_ON_A_SPHERE, SparsePrior, tapered_prior
 from companion.additive.rates import check_sizes, separation_rate
 from companion.additive.spectra import Spectrum, SpectrumLike, as_spectrum
@@ -21,8 +18,10 @@ from companion.additive.tuning import candidates
 from companion.additive.weighted import ScoreTest, SumTest
 from companion.numerics.search import first_true, increasing_root
 
-_FLOORS = (1, 0.6, 0.25, 1.4, 0.05)  # tried for the test, as multiples of the prior's
+_FLOORS = (0.75, 1, 0.55, 0.3)  # tried for the test, as multiples of the prior's
 _FEWER_BANDS = (8, 3)  # tried for the prior: larger spheres hide large coefficients better
+_MOST_BEND = 12
+_CLOSE = 1e-8  # the relative error of the search for the lower limit
 _DESIGN = 1.08  # Tests are tuned for this multiple of the lower limit.
 _MOST_ROWS = 1e30
 _ALLOWANCE = 0.003  # The share of the risk that each limit sets aside for numerical error.
@@ -89,10 +88,11 @@ def detection_limits(
     spectrum, p, s, risk = _checked(spectrum, p, s, risk)
     n = real("n", real("n", n, low=0, strict=True), high=_MOST_ROWS)
     rate = separation_rate(spectrum, p=p, s=s, n=n).squared
-    prior = _hardest_prior(spectrum, p, s, n, risk, 1.25 * _separation(risk) ** 0.7 * rate)
+    guess = min(_separation(risk) * rate, s)
+    _, prior = _last_hard(spectrum, p, s, risk, lambda norm: (n, norm), guess, ceiling=s)
     lower = min(prior.squared_norm, s)
     upper, test = _best_test(spectrum, p, s, n, risk, lower / s)
-    return DetectionLimits(lower, float(upper), rate, prior, test)
+    return DetectionLimits(lower, float(min(upper, s)), rate, prior, test if upper < s else None)
 
 
 @dataclass(frozen=True)
@@ -145,32 +145,25 @@ def sample_size(
     norm = real("squared_norm", squared_norm, low=0, strict=True)
     if norm > s:
         raise ValueError("squared_norm must be at most s: no signal is larger")
-    guess = first_true(lambda n: 2 * separation_rate(spectrum, p=p, s=s, n=n).squared <= norm)
+    rate = partial(separation_rate, spectrum, p=p, s=s)
+    guess = first_true(lambda n: _separation(risk) * rate(n=n).squared <= norm)
     if guess > _MOST_ROWS / 1000:
         raise ValueError(
             f"squared_norm is too small: it needs n near {_MOST_ROWS / 1000:g} or more"
         )
-    too_few, enough = [0.0], {}
+    too_few, _ = _last_hard(spectrum, p, s, risk, lambda n: (n, norm), guess, ceiling=math.inf)
+    enough = {}
 
-    def undetectable(n: float) -> float:
-        lower = _hardest_prior(spectrum, p, s, n, risk, norm).squared_norm * (1 + ROUNDING)
-        if lower >= norm:
-            too_few.append(n)
-        return math.log(norm / lower)
-
-    def detectable(n: float) -> float:
+    def margin(n: float) -> float:
         upper, test = _best_test(spectrum, p, s, n, risk, norm / s / _DESIGN)
-        if test is None:
-            return math.log(norm / s) - 0.1
-        if upper <= norm:
+        if upper < norm:
             enough[n] = test
         return math.log(norm / upper)
 
-    root = increasing_root(undetectable, guess, rtol=0.003, step=1.5)
-    increasing_root(detectable, 1.05 * root, rtol=0.003, step=1.1)
+    increasing_root(margin, too_few)
     upper = min(enough)
-    separation_rate(spectrum, p=p, s=s, n=upper)  # refuses a kernel that is not resolved so far
-    return SampleSize(math.floor(max(too_few)) + 1, math.ceil(upper), enough[upper])
+    rate(n=upper)  # refuses a kernel that is not resolved so far
+    return SampleSize(math.floor(too_few) + 1, math.ceil(upper), enough[upper])
 
 
 def _checked(
@@ -181,36 +174,42 @@ def _checked(
     return as_spectrum(spectrum), p, s, real("risk", risk, low=0.001, high=0.9)
 
 
-def _hardest_prior(
-    spectrum: Spectrum, p: int, s: int, n: float, risk: float, guess: float
-) -> SparsePrior:
-    """The tapered prior of largest norm whose Bayes risk, less its error, is at least `risk`."""
-    hard: list[SparsePrior] = []
-    first = tapered_prior(spectrum, p=p, s=s, squared_norm=min(guess, s)).squares[0]
-    bend = min(2 * n * float(first), 12)
+def _last_hard(
+    spectrum: Spectrum,
+    p: int,
+    s: int,
+    risk: float,
+    problem: Callable[[float], tuple[float, float]],
+    guess: float,
+    ceiling: float,
+) -> tuple[float, SparsePrior]:
+    """The largest x at which a tapered prior's Bayes risk, less its error, is at least `risk`.
 
-    @cache
-    def margin(bands: int, norm: float) -> float:
-        bent = bend * bands / BANDS  # Wide bands suit less of it.
-        prior = tapered_prior(spectrum, p=p, s=s, squared_norm=norm, bands=bands, bend=bent)
-        if n * prior.squares[0] > 0.5 and 1 < prior.counts.max() <= MOST_ON_A_SPHERE:
-            prior = replace(prior, spheres=True)
+    ``problem(x)`` is a sample size and a squared norm, one of which is x. The prior follows x.
+    """
+    hard: dict[float, SparsePrior] = {}
+
+    def margin(bands: int, x: float) -> float:
+        n, norm = problem(x)
+        # About n theta_1^2, if the norm is spread over the eigenvalues above half of it.
+        energy = n * norm / s / spectrum.count_above(norm / s / 2)
+        bend = min(2 * energy, _MOST_BEND) * bands / BANDS  # Wide bands suit less of it.
+        prior = tapered_prior(spectrum, p=p, s=s, squared_norm=norm, bands=bands, bend=bend)
+        prior = replace(prior, spheres=bool(prior.counts.max() <= MOST_ON_A_SPHERE))
         amplitudes = np.sqrt(n * prior.squares)
         bayes, error = block_bayes_risk(p, s, prior.counts, amplitudes, prior.spheres)
-        if (assured := (bayes - error) / (1 + _ALLOWANCE)) >= risk:
-            hard.append(prior)
-        excess = math.log(_separation(min(assured, 0.999)) / _separation(risk)) + 5e-4
-        return excess * (abs(excess) > 5e-4)  # A zero ends the search.
+        excess = math.log(_separation((bayes - error) / (1 + _ALLOWANCE)) / _separation(risk))
+        if excess <= 0:
+            hard[x] = prior
+        miss = excess + _CLOSE  # The search aims just inside the hard side, and a zero ends it.
+        return miss if abs(miss) > _CLOSE else 0
 
-    def best() -> SparsePrior:
-        return max(hard, key=lambda prior: prior.squared_norm)
-
-    increasing_root(partial(margin, BANDS), guess, ceiling=s, rtol=1e-3, step=1.4)
-    for bands in _FEWER_BANDS if n * best().squares[0] > 1 and best().counts.sum() > 1 else ():
-        start = min(math.exp(math.log(1.007 * best().squared_norm)), s)
-        if margin(bands, start) < 0:
-            increasing_root(partial(margin, bands), start, ceiling=s, rtol=0.005, step=1.04)
-    return best()
+    search = partial(increasing_root, ceiling=ceiling, rtol=_CLOSE)
+    search(partial(margin, BANDS), guess)
+    for bands in _FEWER_BANDS:
+        if len(hard[max(hard)].counts) > 1 and margin(bands, max(hard)) < 0:
+            search(partial(margin, bands), max(hard))
+    return max(hard), hard[max(hard)]
 
 
 def _separation(risk: float) -> float:
@@ -218,33 +217,17 @@ def _separation(risk: float) -> float:
     return -2 * float(special.ndtri(max(risk, 1e-12) / 2))
 
 
-class _Candidate(NamedTuple):
-    radius: float  # certified on a coarse grid
-    floor: float
-    total: Callable[[float], float]  # the certified sum of shifts, to a given tolerance
-    test: SumTest | ScoreTest
-
-
 def _best_test(
     spectrum: Spectrum, p: int, s: int, n: float, risk: float, share: float
-) -> tuple[float, SumTest | ScoreTest | None]:
-    """The candidate with the smallest certified squared radius, after that radius."""
+) -> tuple[float, SumTest | ScoreTest]:
+    """The smallest squared radius that is certified for any candidate, and that candidate."""
     matching, design = Taper.matching(spectrum, share).floor, min(_DESIGN * share, 1)
-
-    def tried(floors: set[float], thorough: bool) -> Iterator[_Candidate]:
-        for floor in sorted(floor for floor in floors if floor < 0.999 * design):
-            taper = Taper.above(spectrum, floor)
-            for test, proof in candidates(
-                taper, p, s, n, risk * (1 - _ALLOWANCE), design, thorough
-            ):
-                total = partial(proof.total, n * (design - floor) * s / proof.columns)
-                yield _Candidate(s * floor + total(0.01) / n, floor, total, test)
-
-    floors = {matching * factor for factor in _FLOORS}
-    radius = attrgetter("radius")
-    best = min(tried(floors | {0.0} if math.isfinite(spectrum.rank) else floors, False), key=radius)
-    if best.radius > 1.15 * s * share:
-        near = {best.floor * factor for factor in (0.75, 1, 1.3)}
-        best = min(best, *tried(near, True), key=radius)
-    upper = s * best.floor + best.total(0.001) / n
-    return (upper, best.test) if upper < s * (1 - 1e-9) else (s, None)
+    floors = [matching * factor for factor in _FLOORS] + [0.0] * math.isfinite(spectrum.rank)
+    radius = math.inf
+    for floor in dict.fromkeys(floors):
+        taper = Taper.above(spectrum, floor)
+        for test, proof in candidates(taper, p, s, n, risk * (1 - _ALLOWANCE), design):
+            total = proof.total(rival=n * (radius - s * floor))
+            if (found := s * floor + total / n) < radius:
+                radius, best = found, test
+    return radius, best

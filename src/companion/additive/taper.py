@@ -6,6 +6,7 @@ component of squared norm rho^2 in the ellipsoid has sum of w_k theta_k^2 >= rho
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -62,16 +63,17 @@ class Taper:
         cls, spectrum: Spectrum, squared_norm: float, bands: int = BANDS, bend: float = 0
     ) -> "Taper":
         """The taper whose signal of this squared norm just fits in the ellipsoid."""
-        if spectrum.rank < np.inf and cls.above(spectrum, 0, bands).capacity >= squared_norm:
-            return cls.above(spectrum, 0, bands)
-        floor = increasing_root(
-            lambda floor: cls.above(spectrum, floor, bands, bend).capacity / squared_norm - 1,
-            squared_norm / 4,
-            ceiling=_HIGHEST,
-            rtol=1e-5,
-        )
-        # The capacity jumps where a band splits, so take the root's roomy side.
-        return cls.above(spectrum, min(floor * (1 + 2e-5), _HIGHEST), bands, bend)
+        if spectrum.rank < np.inf and (flat := cls.above(spectrum, 0)).capacity >= squared_norm:
+            return flat
+        tried = []
+
+        def slack(floor: float) -> float:
+            tried.append(cls.above(spectrum, floor, bands, bend))
+            return tried[-1].capacity - squared_norm
+
+        increasing_root(slack, squared_norm, ceiling=_HIGHEST)
+        # The capacity jumps where a band splits, so the root itself may not fit.
+        return min(tried, key=lambda taper: (taper.capacity < squared_norm, taper.floor))
 
     @property
     def weights(self) -> FloatArray:
@@ -84,24 +86,11 @@ class Taper:
         shape /= 1 + self.bend * (1 - shape)
         return shape / (self.counts @ shape)
 
-    @property
+    @cached_property
     def capacity(self) -> float:
         """The largest squared norm at which the tapered signal is in the ellipsoid."""
         return float(1 / (self.counts @ (self._shape / self.last)))
 
     def squares(self, squared_norm: float) -> FloatArray:
-        """theta_k^2 in each band of a component of this squared norm, at most 1, in the ellipsoid.
-
-        Where the taper does not quite fit, its last bands give way.
-        """
-        shape = self._shape
-        costs = self.counts * (squared_norm / self.last - 1)
-        for band in range(len(shape) - 1, 0, -1):
-            if costs[band] > 0:
-                room = -costs[:band] @ shape[:band]
-                shape[band] = np.clip(room / costs[band], 0, shape[band])
-                if room >= 0:
-                    break
-        return shape * min(
-            squared_norm / (self.counts @ shape), 1 / (self.counts @ (shape / self.last))
-        )
+        """theta_k^2 in each band of a component of this squared norm, or of the most that fits."""
+        return self._shape * min(squared_norm, self.capacity)

@@ -7,6 +7,7 @@ cost power but never validity, since the certificate covers every signal.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import fft, special
@@ -18,7 +19,12 @@ from companion.additive.weighted import ScoreTest, SumTest, TaperedTest
 from companion.numerics.fourier import ComplexArray, transform_less_one
 
 _CELLS, _POINTS = 1024, 2048  # for a column's energy, and for the total score
+_HIGH = _POINTS // 4  # A smooth law has nothing left at this frequency or above.
+_TILTS = 2 ** np.arange(-10, 1, 0.25)[:, None]  # per unit of score
 _ALONE = 0.003  # The share of the risk spent on columns that reject alone, in the sum of scores.
+# The prior's own odds are s / p. Larger ones suit the bound when few columns are active.
+_EXTRA_ODDS = (7, 30)
+_UNRESOLVED = 1e-7  # Chances below it may be rounding error.
 
 
 @dataclass(frozen=True)
@@ -71,96 +77,98 @@ def _log_transform(masses: FloatArray, scores: FloatArray) -> ComplexArray:
     return special.log1p(transform_less_one(angles, masses / masses.sum(), _POINTS // 2 + 1))
 
 
-def _invert(logs: ComplexArray, first: float) -> FloatArray:
-    """The masses at first, first + 1, ... of the law with this log characteristic function."""
+def _distribution(logs: ComplexArray, lowest: float) -> tuple[FloatArray, FloatArray]:
+    """Whole numbers from `lowest` on, and the distribution function with this log transform."""
+    first = max(math.floor(lowest), 0)
     turns = first % _POINTS / _POINTS * np.arange(len(logs))
-    return fft.irfft(np.exp(logs.conj() + 2j * np.pi * turns))
+    masses = fft.irfft(np.exp(logs.conj() + 2j * np.pi * turns))
+    return first + np.arange(_POINTS, dtype=float), np.cumsum(masses)
 
 
 def _scores(
-    energy: _Energy, p: int, s: int, risk: float, odds: float, power: float
+    energy: _Energy, p: int, s: int, risk: float, odds: float
 ) -> tuple[FloatArray, float, float, FloatArray, float]:
-    """Scores log(1 + (odds L)^power) of the likelihood ratio L; cutoff, level, gains and budget.
+    """Scores log(1 + odds L) of the likelihood ratio L; cutoff, level, gains and budget.
 
     If G is the distribution function of the idle columns' total score, and A the others' total,
     the type II error is E G(cutoff - A) <= sup_y [G(y) exp(-tilt y)] E exp(tilt (cutoff - A)).
+    The supremum leaves out the y where G is too small to resolve, and the error allows for them.
     """
     size = np.count_nonzero(p * energy.null > _ALONE * risk) + 1
     null, active = _masses(energy.null[:size]), _masses(energy.active[:size])
-    ratio = np.divide(active, null, out=np.zeros(size), where=energy.null[:size] < 1 - 1e-6)
-    scores = np.log1p((odds * np.maximum.accumulate(ratio)) ** power)
+    resolved = energy.null[:size] < 1 - _UNRESOLVED
+    ratio = np.divide(active, null, out=np.zeros(size), where=resolved)
+    scores = np.log1p(odds * np.maximum.accumulate(ratio))
     log_quiet, null = math.log1p(-energy.null[size - 1]), null / null.sum()
 
     # The unit of score makes the total's range fit the circle. If the total's law is not smooth
     # on that scale, whole scores make the transform exact.
     sd = math.sqrt(p * null @ (scores - null @ scores) ** 2)
-    unit = (24 * sd + 3 * scores[-1]) / _POINTS
+    unit = (24 * sd + 3 * scores.max()) / _POINTS
     scores, sd = scores / unit, sd / unit
     logs = _log_transform(null, scores)
-    if (p - s) * logs.real[_POINTS // 4 :].max() > math.log(1e-4 * risk):
+    if (p - s) * logs.real[_HIGH:].max() > math.log(_UNRESOLVED):
         scores = np.rint(scores)
         logs = _log_transform(null, scores)
-    first = max(math.floor(p * null @ scores - 10 * sd), 0)
-    below = np.cumsum(_invert(p * logs, first))
-    level = 1 - math.exp(p * log_quiet) * below
+    (cutoffs, accepted), (totals, below) = (
+        _distribution(columns * (logs + log_quiet), columns * null @ scores - 10 * sd)
+        for columns in (p, p - s)
+    )
 
-    # The tilt and the cutoff are chosen with the law of all p columns in place of the idle ones'.
-    usable = np.flatnonzero((below > 1e-6) & (level > 0.05 * risk))
-    tilts = np.geomspace(0.1 / sd, max(10 / sd, 4 * unit), 24)[:, None]
-    lost = -np.expm1(-tilts * scores)
-    factors = np.log(np.maximum(np.exp(-tilts * scores) @ active, 1e-300))[:, None]
-    peaks = np.maximum.accumulate(np.log(below[usable]) - tilts * usable, axis=1)
-    log_miss = peaks + tilts * (usable + s * null @ scores) + s * factors
-    row, column = divmod(int(_risks(level[usable], log_miss, risk).argmin()), len(usable))
-    tilt, cutoff, alpha = tilts[row, 0], first + usable[column], level[usable[column]]
+    resolved = below > _UNRESOLVED
+    peaks = (np.log(below[resolved]) - _TILTS * totals[resolved]).max(axis=1, keepdims=True)
+    factors = np.log(np.maximum(np.exp(-_TILTS * scores) @ active, 1e-300))[:, None]
+    ratios = _risks(1 - accepted, peaks + _TILTS * cutoffs, risk - _UNRESOLVED)
+    row, column = divmod(int(np.argmin(ratios + s * factors)), _POINTS)
 
-    # G(y) exp(-tilt y) is the tilted law smoothed by exp(-tilt y), and so is computed stably.
-    tilted = null * np.exp(-tilt * scores)
-    first = max(math.floor((p - s) * (tilted @ scores) / tilted.sum() - 10 * sd), 0)
-    smoothing = np.log(1 - np.exp(2j * np.pi / _POINTS * np.arange(len(logs)) - tilt))
-    smoothed = _invert((p - s) * _log_transform(tilted, scores) - smoothing, first)
-    log_moment = log_quiet + math.log1p(-null @ lost[row])
-    log_null_miss = p * log_moment + tilt * cutoff + math.log(smoothed.max())
-
-    rises = np.correlate(np.diff(np.append(lost[row], np.ones(size))), null, "valid")
+    lost = -np.expm1(-_TILTS[row] * scores)
+    rises = np.correlate(np.diff(np.append(lost, np.ones(size))), null, "valid")
     gains = np.append(0, np.cumsum(rises)) / rises.sum()
-    return scores, cutoff + 0.5, alpha, gains, log_null_miss - math.log(risk - alpha)
+    budget = ratios[row, column] + s * (log_quiet + math.log1p(-null @ lost))
+    return scores, cutoffs[column] + 0.5, 1 - accepted[column], gains, budget
 
 
 def candidates(
-    taper: Taper, p: int, s: int, n: float, risk: float, share: float, thorough: bool
+    taper: Taper, p: int, s: int, n: float, risk: float, share: float
 ) -> Iterator[tuple[SumTest | ScoreTest, Certificate]]:
-    """A sum, a maximum and a sum of scores, tuned for `share` of squared norm in each column.
+    """Two sums of scores, a maximum and a sum, each with its certificate, where they can be best.
 
-    If `thorough`, two more kinds of score follow.
+    Parameters
+    ----------
+    taper : Taper
+        The weights.
+    p, s, n, risk
+        As in `detection_limits`.
+    share : float
+        The squared norm in each active column that the tests are tuned for, above the floor.
+
+    Examples
+    --------
+    >>> from companion.additive import FiniteRank
+    >>> [(test, proof)] = candidates(Taper.above(FiniteRank(2), 0), 50, 50, 100, 0.2, 0.01)
+    >>> print(f"{test.level:.1f} {proof.total() / 100:.1f}")
+    0.1 0.4
     """
     counts, weights = taper.counts, taper.weights
     column, profile = TaperedTest(p, counts, weights), counts * weights**2
     shifts = n * (share - taper.floor) * profile / profile.sum()
     hidden, most = n * taper.floor, n * (1 - taper.floor)
 
+    if s * s < 400 * p and s < p:  # Otherwise the sum is all but optimal.
+        energy = _Energy.of(column, 1, shifts, _ALONE * risk / p)
+        proof = partial(Certificate, energy.step, weights, hidden, most, s)
+        for extra in _EXTRA_ODDS if s > 1 else ():
+            odds = (s - extra * math.log(risk)) / p
+            scores, cutoff, level, gains, budget = _scores(energy, p, s, risk, odds)
+            edges = energy.edges[: len(scores)]
+            yield ScoreTest(p, counts, weights, edges, scores, cutoff, level), proof(gains, budget)
+        edge, level, gains, budget = _maximum(energy, p, s, risk)
+        edges = energy.edges[[edge]]
+        yield ScoreTest(p, counts, weights, edges, np.zeros(1), 0.0, level), proof(gains, budget)
     if s * s > p / 100:  # The sum is the maximum of one long column.
-        energy = _Energy.of(column, p, s * shifts, risk / 100)
+        energy = _Energy.of(column, p, s * shifts, _ALONE * risk)
         edge, _, gains, budget = _maximum(energy, 1, 1, risk)
         yield (
             SumTest(p, counts, weights, energy.edges[edge]),
-            Certificate(gains, energy.step, weights, s * hidden, s * most, 1, budget),
-        )
-    if s * s > 400 * p or s == p:  # The sum is then all but optimal.
-        return
-    energy = _Energy.of(column, 1, shifts, _ALONE * risk / p)
-    edge, level, gains, budget = _maximum(energy, p, s, risk)
-    yield (
-        ScoreTest(p, counts, weights, energy.edges[[edge]], np.zeros(1), 0.0, level),
-        Certificate(gains, energy.step, weights, hidden, most, s, budget),
-    )
-    if s == 1:
-        return
-    # The prior's own odds are s / p. Larger ones suit the bound when few columns are active.
-    odds = (s - 16 * math.log(risk)) / p
-    for factor, power in [(1, 1), (0.3, 1), (3, 0.7)][: 3 if thorough else 1]:
-        scores, cutoff, level, gains, budget = _scores(energy, p, s, risk, factor * odds, power)
-        yield (
-            ScoreTest(p, counts, weights, energy.edges[: len(scores)], scores, cutoff, level),
-            Certificate(gains, energy.step, weights, hidden, most, s, budget),
+            Certificate(energy.step, weights, s * hidden, s * most, 1, gains, budget),
         )

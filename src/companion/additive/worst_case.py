@@ -47,6 +47,6 @@ def hardest_total(
             if ceiling <= worst or (worst and miss(worst * shares, counts) <= allowed):
                 continue
             margin = partial(_margin, miss, shares, counts, allowed)
-            root = increasing_root(margin, worst or guess, ceiling=ceiling, rtol=1e-5, step=1.2)
+            root = increasing_root(margin, worst or guess, ceiling=ceiling, rtol=1e-10, step=1.2)
             worst = max(worst, root)
     return worst
