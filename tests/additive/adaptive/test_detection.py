@@ -52,6 +52,14 @@ def test_union_bound_keeps_its_level_and_each_cell_has_its_own(p):
         assert rejected[:, -1].min() > 0.082
 
 
+@pytest.mark.parametrize("batch", [1, 50])
+def test_null_draws_do_not_depend_on_the_batch_size(monkeypatch, batch):
+    scan = smoothness_scan(p=7, n=1, coefficients=5)
+    whole = scan.null_statistics(30, rng=0)
+    monkeypatch.setattr("companion.additive.adaptive.scan._BATCH", batch)
+    np.testing.assert_allclose(scan.null_statistics(30, rng=0), whole, atol=1e-12)
+
+
 def test_joint_pvalue_is_uniform_and_smaller():
     data = noise(300, 4, 3)
     options = {"n": 1, "calibration": "joint", "resamples": 39, "rng": np.random.default_rng(1)}
@@ -148,6 +156,9 @@ def test_uncentred_test_joins_two_independent_pvalues():
     ("call", "message"),
     [
         (lambda: adaptive_test(np.zeros(5), n=1), "x must be 2-D"),
+        (lambda: adaptive_test(np.zeros((2, 2, 5)), n=1), "x must be 2-D"),
+        (lambda: smoothness_scan(p=5, n=1, coefficients=2).log_pvalues([[0]]), "end in shape"),
+        (lambda: smoothness_scan(p=10**299, n=1, coefficients=99), "largest truncation"),
         (lambda: adaptive_test(np.zeros((0, 5)), n=1), "x is empty"),
         (lambda: adaptive_test(np.array([[0, np.nan]]), n=1), "x has NaN"),
         (lambda: adaptive_test(np.array([[0], [np.nan]]), n=1e-3, alpha_min=1), "x has NaN"),

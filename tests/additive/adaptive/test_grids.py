@@ -32,6 +32,10 @@ SPACES = [(spectrum, mu, -mu / np.sqrt(K)) for spectrum, mu in SPACES]
 spaces = st.sampled_from(range(len(SPACES))).map(SPACES.__getitem__)
 
 
+def gaussian_kernel(x, y):
+    return np.exp(-((x - y) ** 2))
+
+
 def every_truncation(rising, p, n, a):
     """Definition 4 for s = 1, ..., p along the last axis."""
     levels = np.sqrt(np.log1p(p * np.asarray(a)[..., None] / np.arange(1, p + 1) ** 2)) / n
@@ -115,6 +119,7 @@ def test_smoothness_rates_match_their_definitions():
         (lambda: adaptation_cost(Sobolev(1), p=5, n=-1), "n must"),
         (lambda: truncation_grid(Sobolev(1), p=5, n=10, a=0), "a must"),
         (lambda: truncation_grid(Sobolev(1), p=5, n=10, a=1, least=6), "least must"),
+        (lambda: adaptation_cost(gaussian_kernel, p=5, n=1e30), "known only down to"),
         (lambda: least_dense(5, math.nan), "a must"),
         (lambda: smoothness_grid(p=5, n=10, alpha_min=-1), "alpha_min must"),
         (lambda: dense_adaptive_rate(0, p=5, s=1, n=10), "alpha must"),

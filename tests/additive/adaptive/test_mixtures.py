@@ -116,7 +116,7 @@ def test_smoothness_mixtures_sit_at_their_rates(mixture, rate, s):
 def test_critical_scale_meets_the_risk_or_the_ellipsoid():
     prior = sparsity_mixture(Sobolev(1), p=10**12, n=1e4)
     chi2 = math.expm1(prior.log_second_moment(prior.critical_scale(0.3)))
-    assert 1 - math.sqrt(chi2) / 2 == pytest.approx(0.3, abs=1e-4)
+    assert 1 - math.sqrt(chi2) / 2 == pytest.approx(0.3, abs=1e-9)
     assert prior.log_second_moment(1e300) > 1e5
     faint = MixturePrior(10**9, 1.0, [Component(1, 1, -1.0, Sobolev(1))])
     assert faint.critical_scale() == pytest.approx(math.e)
@@ -132,6 +132,8 @@ def test_critical_scale_meets_the_risk_or_the_ellipsoid():
         (lambda: sparse_mixture((1, 2), p=9, s=1, n=1), "no power of two"),
         (lambda: sparsity_mixture(Sobolev(1), p=10**400, n=1e5).priors(1), "at most 1e"),
         (lambda: MixturePrior(5, 1.0, []), "components"),
+        (lambda: dense_mixture((1, 2), p=9, s=9, n=1e6).log_second_moment(0), "scale must"),
+        (lambda: dense_mixture((1, 2), p=9, s=9, n=1e6).critical_scale(1), "risk must"),
     ],
 )
 def test_bad_input_is_named(call, message):

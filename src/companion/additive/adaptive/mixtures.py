@@ -5,7 +5,7 @@ far past floating point.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -152,19 +152,16 @@ class MixturePrior:
             total = float(np.logaddexp(total, excess))
             if lag > 64 and excess < total - 32:  # each lag gives about 0.7 of the one before
                 break
-        return float(np.logaddexp(0, total - 2 * math.log(size)))
+        return float(special.softplus(total - 2 * math.log(size)))
 
     def _pair_moments(self, lag: int, log_scale: float) -> FloatArray:
         """log E (1 + u)^K for the pairs of components `lag` apart."""
         log_s, log_d, log_z = self._logs
         first, second = slice(len(log_s) - lag), slice(lag, None)
         log_x = log_scale + log_z[first] + log_z[second]
-        log_log_cosh = np.where(
-            log_x < -20, 2 * log_x - LOG_2, np.log(log_cosh(np.exp(np.clip(log_x, -20, 600))))
-        )
+        log_log_cosh = _from_log(lambda x: np.log(log_cosh(x)), log_x, order=2)
         log_column = np.minimum(log_d[first], log_d[second]) + log_log_cosh
-        column = np.exp(np.clip(log_column, -40, 600))
-        log_u = np.where(log_column < -40, log_column, log_expm1(column))
+        log_u = _from_log(log_expm1, log_column, order=1)
         log_mean = log_u + log_s[first] + log_s[second] - math.log(self.p)
         # K is nearly Poisson where the mean is far below both sparsities: two terms give 1e-9.
         series = log_mean - np.minimum(log_s[first], log_s[second]) < -11
@@ -176,7 +173,7 @@ class MixturePrior:
         for i in np.flatnonzero(~series).tolist():
             key = self.components[i].s, self.components[i + lag].s, round(float(log_u[i]), 9)
             if key not in known:
-                known[key] = log_mgf(self.p, key[0], key[1], log_excess=key[2])
+                known[key] = log_mgf(self.p, key[0], key[1], log_excess=float(log_u[i]))
             logs[i] = known[key]
         return logs
 
@@ -191,7 +188,13 @@ class MixturePrior:
         def excess(scale: float) -> float:
             return math.log(np.clip(self.log_second_moment(scale), 1e-300, 1e5) / target)
 
-        return increasing_root(excess, 1.0, ceiling=self.largest_scale, step=1.3)
+        return increasing_root(excess, 1.0, ceiling=self.largest_scale, rtol=1e-10, step=1.3)
+
+
+def _from_log(log_f: Callable[[Any], FloatArray], log_x: FloatArray, order: int) -> FloatArray:
+    """log f(x) from log x, for a rising f that goes as x^`order` near 0. It levels off at e^600."""
+    raised = np.maximum(log_x, -40)
+    return log_f(np.exp(np.minimum(raised, 600))) + order * (log_x - raised)
 
 
 def _whole(log_x: float) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from companion._common.types import FloatArray, Seed
 from companion._common.validation import count, finite_array, probability
@@ -137,14 +138,17 @@ class AdaptiveScan:
         rng, size = np.random.default_rng(rng), count("size", size)
         if size * self.p * len(self.truncations) > _MOST_DRAWS:
             raise ValueError(f"the simulation needs over {_MOST_DRAWS:.0e} random numbers")
+        # With a stream for each row, the draws do not depend on how they are cut into batches.
+        streams = np.random.default_rng(rng.bit_generator.random_raw()).spawn(len(self._d))
+        widths = np.diff(self._d.ravel(), prepend=0)
 
         def running(batch: int) -> Iterator[tuple[int, FloatArray]]:
             energy = np.zeros((batch, self.p))
-            for before, d in zip((0, *self.truncations), self.truncations, strict=False):
-                if d - before == 1:  # numpy's gamma sampler is slow below shape 1
-                    energy = energy + rng.standard_normal(energy.shape) ** 2
+            for d, width, stream in zip(self.truncations, widths, streams, strict=True):
+                if width == 1:  # numpy's gamma sampler is slow below shape 1
+                    energy = energy + stream.standard_normal(energy.shape) ** 2
                 else:
-                    energy = energy + rng.chisquare(d - before, energy.shape)
+                    energy = energy + stream.chisquare(width, energy.shape)
                 yield d, energy
 
         step = max(_BATCH // self.p, 1)
@@ -198,7 +202,7 @@ class AdaptiveScan:
         tilt = -np.expm1(-log_scale) / 2
         log_miss = log1mexp(chi2.log_sf(threshold, self._d))
         log_odds = chi2.log_tilted_sf(threshold, self._d, log_scale) - tilt * centre - log_miss
-        growth = self.p * np.logaddexp(0, np.maximum(log_odds, -700))
+        growth = self.p * special.softplus(np.maximum(log_odds, -700))
         # The atom at 0 is taken out of the moment generating function.
         bounds = self.p * log_miss + log_expm1(growth) - tilt * statistics
         return np.where(statistics > 0, bounds.min(axis=0), 0)
