@@ -47,7 +47,7 @@ class Design:
     `columns` is "independent", "ar.6", "factors5", "blocks10" or the name of a real table.
     `options` may hold "±" (alternating signs), "binary" (Z is cut at 0), "t" (t(4) noise),
     "unequal" (the noise grows with Z), "clusters15" (with half the noise of Z and y in common),
-    "grouped" (W too), and "shift.1" (see `draw`).
+    "grouped" (W too), "scattered" (the columns are shuffled), and "shift.1" (see `draw`).
     """
 
     n: int
@@ -79,8 +79,15 @@ class Design:
         shared = rng.standard_normal((clusters.max() + 1, *values.shape[1:]))
         return (values + shared[clusters]) / 2**0.5
 
+    def _order(self) -> np.ndarray | slice:
+        scattered = "scattered" in self.options
+        return np.random.default_rng(0).permutation(self.p) if scattered else slice(None)
+
     def table(self, rng: np.random.Generator, folder: Path | None = None) -> np.ndarray:
         """Draw W. Its columns have variance 1."""
+        return self._in_order(rng, folder)[:, self._order()]
+
+    def _in_order(self, rng: np.random.Generator, folder: Path | None) -> np.ndarray:
         n, p = self.n, self.p
         if self.columns in REAL:
             W = rng.permutation(_real(folder, self.columns))[:n, :p]
@@ -128,7 +135,7 @@ class Design:
             effects *= rng.choice([-1, 1], (p, 1))
         in_order = self.columns.startswith(("ar", "blocks", "mice"))
         places = np.roll(np.arange(p), rng.integers(p)) if in_order else rng.permutation(p)
-        for_z, for_y = (W @ effects[places]).T
+        for_z, for_y = (W @ effects[places][self._order()]).T
         z = for_z + levels[0] * self._clustered(rng.standard_normal(n), rng)
         z = (z > 0).astype(float) if "binary" in options else z
         noise = rng.standard_t(4, n) / 2**0.5 if "t" in options else rng.standard_normal(n)
@@ -222,20 +229,28 @@ GROUPS = {
         200 300 independent 4x.5+normal.5 = clusters15 grouped
         200 300 independent 4x.5+normal.5 = clusters40 grouped unequal
     """),
+    "cancelling": _listed("""
+        200 500 ar.15 flat1.3 = ±
+        200 500 ar.25 flat1.3 = ±
+        200 500 ar.9 flat3 = ±
+        200 500 blocks25 flat1.4 = ±
+        200 500 ar.15 flat1.3 = ± scattered
+    """),
     "stress": _listed("""
         200 500 independent normal3 =
         200 2000 independent normal2.5 =
+        200 2000 independent normal4 =
         200 500 ar.2 flat1 =
-        200 500 ar.25 flat1.3 = ±
-        200 500 blocks25 flat1.4 = ±
-        200 500 ar.9 flat3 = ±
         300 190 independent 0 normal2 unequal
     """),
 }
 
 
 def random_designs(count: int, seed: int) -> Iterator[Design]:
-    """Draw every part of a design independently, over the range that the group "dense" spans."""
+    """Draw every part of a design independently, over the range that the group "dense" spans.
+
+    Every second design then has many equal effects that cancel along its columns.
+    """
     rng = np.random.default_rng(seed)
 
     def vector(largest: float) -> str:
@@ -245,14 +260,19 @@ def random_designs(count: int, seed: int) -> Iterator[Design]:
         mixed = f"{rng.integers(1, 6)}x.5+{dense}{norm / 2:.1f}"
         return str(rng.choice([spikes, spikes, f"{dense}{norm:.1f}", decay, mixed]))
 
-    for _ in range(count):
+    for number in range(count):
         n = int(np.exp(rng.uniform(np.log(70), np.log(400))))
         p = max(int(n * np.exp(rng.uniform(np.log(0.6), np.log(10)))), 64)
-        ar, factors = f"ar{rng.uniform(0.2, 0.8):.2f}", f"factors{rng.integers(1, 8)}"
-        kinds = ["independent", "independent", ar, ar, factors, f"blocks{rng.integers(3, 15)}"]
+        ar, factors = f"ar{rng.uniform(0.03, 0.95):.2f}", f"factors{rng.integers(1, 8)}"
+        blocks = f"blocks{rng.integers(3, 50)}"
+        kinds = ["independent", "independent", ar, ar, factors, blocks]
         tied = f"={rng.uniform(-1, 1):.1f}:{rng.uniform(0.5, 3):.1f}"
         pi, gamma = vector(1.5), str(rng.choice(["=", "=", tied, vector(3)]))
         gamma = "=" if gamma == tied and re.fullmatch(r"1x[\d.]+", pi) else gamma
-        chances = {"±": 0.3, "binary": 0.15, "t": 0.15, "unequal": 0.15}
+        chances = {"±": 0.3, "binary": 0.15, "t": 0.15, "unequal": 0.15, "scattered": 0.25}
+        if number % 2:
+            k = rng.integers(p // 8, p + 1)
+            pi, gamma = f"{k}x{rng.uniform(0.8, 2) / k**0.5:.3f}", str(rng.choice(["=", tied]))
+            kinds, chances["±"] = [ar, f"ar{rng.uniform(0.03, 0.3):.2f}", blocks], 1
         options = " ".join(name for name, chance in chances.items() if rng.random() < chance)
         yield Design(n, p, str(rng.choice(kinds)), pi, gamma, options)

@@ -9,6 +9,7 @@ tables. Length is in units of 3.92 / sqrt(n), that of least squares told every o
 With `--share k`, k data sets in a row have the same W and one decomposition of it; the effects
 move to new columns, and Z and y are new. A real call decomposes [Z, W] and then takes Z out, which
 is the same up to Z's part in finding factors and neighbours. `--share 1` makes real calls.
+The group "cancelling" needs it: moving its effects along W leaves their sum the same, up to sign.
 """
 
 import argparse

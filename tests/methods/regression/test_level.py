@@ -36,6 +36,10 @@ def test_the_default_covers_dense_confounding(design):
     assert_covers(aligned(*design), 80)
 
 
+def test_effects_that_cancel_along_a_faint_chain():
+    assert_covers(aligned(200, 400, 399, 1.3, 0.13), 80)
+
+
 def test_the_interval_holds_the_one_that_leaves_out_borderline_controls():
     """Effects on the border of selection are those that a single set of controls gets wrong."""
     assert_covers(aligned(100, 120, 25, 3), 200)

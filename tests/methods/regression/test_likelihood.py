@@ -104,6 +104,23 @@ def test_decorrelation_whitens_a_chain_in_any_order():
     assert np.linalg.cond(covariance) < 3  # 32 before
 
 
+@pytest.mark.parametrize("correlation", [0.15, 0.6, 0.99])
+def test_alternating_effects_show_after_decorrelation(correlation):
+    """On independent unit columns, the squared covariances with a sum add up to its variance."""
+    covariance = linalg.toeplitz(correlation ** np.arange(500))
+    X = np.random.default_rng(0).standard_normal((200, 500)) @ np.linalg.cholesky(covariance).T
+    effects = (-1.0) ** np.arange(500)
+    shown = decorrelation(unit(X).astype(np.float32), 199) @ covariance @ effects
+    assert shown @ shown == pytest.approx(effects @ covariance @ effects, rel=0.2)
+
+
+@pytest.mark.parametrize("correlation", [0, 0.07])
+def test_a_chain_is_noticed_though_none_of_its_links_is(correlation):
+    for seed in range(5):
+        X = dense(200, 500, seed, correlation)[0][:, 1:]
+        assert Spectrum(Columns(X)).correlated == (correlation > 0)
+
+
 def test_leading_factors_are_adjusted_for_exactly():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((100, 3)) @ rng.standard_normal((3, 300))

@@ -2,6 +2,9 @@
 
 Effects of alternating sign on correlated columns nearly cancel, and their sum looks like noise.
 Once each column is replaced by its residual on its neighbours, no direction is special.
+
+A correlation far too faint to be told from chance among all pairs still hides much of such a sum.
+So pairs that are close in the table are also judged together, where there are few to choose from.
 """
 
 import numpy as np
@@ -13,17 +16,31 @@ from companion._common.types import FloatArray, IntArray
 
 Single = NDArray[np.float32]
 
-_PARENTS = 4
+_PARENTS = 8
 # Keeps a near copy from being replaced by its magnified rounding error.
-_RIDGE = 0.02
+_RIDGE = 0.002
 # A false edge costs little and a missed one much, so the rule is lenient.
 _FALSE_EDGES = 0.6
 _FAINTEST = 2.75  # in standard errors
 _STRIPE = 512
 
 
-def _edges(rows: Single, df: int) -> tuple[IntArray, IntArray, FloatArray]:
-    """Return the pairs that pass Benjamini and Hochberg's rule, the most correlated first."""
+def lagged(block: Single, lag: int) -> Single:
+    """Return the size of each column's product with the one `lag` further on."""
+    return np.abs(np.einsum("ij,ij->j", block[:, :-lag], block[:, lag:]))
+
+
+def jointly_correlated(sizes: Single, spread: float) -> bool:
+    """Tell whether the correlations that are too faint to show alone are too large together.
+
+    Unrelated columns give squares of mean 1 and variance 2, in units of their `spread`.
+    """
+    scores = sizes[(sizes > 0) & (sizes < np.tanh(_FAINTEST * spread))] / spread
+    return bool(np.sum(scores**2 - 1) > 3 * np.sqrt(2 * np.count_nonzero(sizes)))
+
+
+def _clear_pairs(rows: Single, df: int) -> tuple[IntArray, IntArray, FloatArray, float]:
+    """Return the pairs that pass Benjamini and Hochberg's rule, and the spread that it used."""
     p, spread, found = len(rows), 0.0, []
     for start in range(0, p, _STRIPE):
         sizes = np.abs(rows[start : start + _STRIPE] @ rows[start:].T)
@@ -40,7 +57,26 @@ def _edges(rows: Single, df: int) -> tuple[IntArray, IntArray, FloatArray]:
     tails = 2 * special.ndtr(-np.arctanh(np.minimum(size[order], 1 - 1e-6)) / spread)
     passed = tails * p * (p - 1) / 2 <= _FALSE_EDGES * np.arange(1, len(size) + 1)
     order = order[: np.max(np.flatnonzero(passed), initial=-1) + 1]
-    return i[order], j[order], size[order]
+    return i[order], j[order], size[order], spread
+
+
+def _edges(rows: Single, order: IntArray, df: int) -> tuple[IntArray, IntArray, FloatArray]:
+    """Return the correlated pairs, the closest first. Row k is the table's column ``order[k]``.
+
+    They are those that are clear alone, and all pairs 1, 2, ... columns apart for as long as
+    these are jointly correlated.
+    """
+    i, j, size, spread = _clear_pairs(rows, df)
+    place = np.argsort(order)
+    table = rows[place].T
+    for lag in range(1, _PARENTS + 1):
+        if not jointly_correlated(sizes := lagged(table, lag), spread):
+            break
+        others = np.abs(order[i] - order[j]) != lag
+        i, j = np.append(i[others], place[:-lag]), np.append(j[others], place[lag:])
+        size = np.append(size[others], sizes)
+    ranked = np.argsort(-size, kind="stable")
+    return i[ranked], j[ranked], size[ranked]
 
 
 def _parents(i: IntArray, j: IntArray, size: FloatArray, p: int) -> IntArray:
@@ -63,12 +99,12 @@ def decorrelation(block: Single, df: int) -> sparse.csr_array:
     """Return the sparse T for which the rows of ``T @ block.T`` are the decorrelated columns."""
     p = block.shape[1]
     lengths = np.maximum(np.sqrt(np.einsum("ij,ij->j", block, block)), 1e-3)
-    # Sorting by kurtosis makes the answer independent of the order in which columns are given.
+    # Sorting by kurtosis keeps ties and samples from depending on the order of the columns.
     squares = block * block
     order = np.argsort(np.einsum("ij,ij->j", squares, squares) / lengths**4, kind="stable")
     rows = block.T[order]
     rows /= lengths[order, None]
-    table = _parents(*_edges(rows, df), p)
+    table = _parents(*_edges(rows, order, df), p)
     family = np.column_stack([np.arange(p), table])
     weights = np.zeros(family.shape, dtype=np.float32)
     weights[:, 0] = (1 + _RIDGE) ** -0.5

@@ -13,7 +13,12 @@ from scipy.linalg import blas, lapack
 
 from companion._common.types import FloatArray
 from companion.methods.regression.columns import Columns
-from companion.methods.regression.neighbours import Single, decorrelation
+from companion.methods.regression.neighbours import (
+    Single,
+    decorrelation,
+    jointly_correlated,
+    lagged,
+)
 
 LARGEST_RATIO = 999.0
 # The likelihood is analytic in log(g + 1 / largest eigenvalue), in a strip of half-width pi, so
@@ -79,12 +84,19 @@ class Spectrum:
         self._columns = columns
         n, df, p = columns.n, columns.rows - 1, int(columns.varying.sum())
         self._strengths, self.factors = np.empty(0), np.empty((n, 0))
-        gram = _gram((columns.take(b).astype(np.float32) for b in columns.blocks()), n)
-        kernel = _Tridiagonal(gram)
+        adjacent = []
+
+        def standardised(run: slice) -> Single:
+            block = columns.take(run).astype(np.float32)
+            adjacent.append(lagged(block, 1))
+            return block
+
+        kernel = _Tridiagonal(_gram(map(standardised, columns.blocks()), n))
         # The squared correlations sum to the trace of K^2. With independent columns that has
         # mean p + p (p - 1) / df, and standard deviation 2 p / df.
         squares = kernel.diagonal @ kernel.diagonal + 2 * kernel.beside @ kernel.beside
         self.correlated = bool(squares > p + p * (p - 1 + 6) / df)
+        self.correlated |= jointly_correlated(np.concatenate(adjacent), df**-0.5)
         self._transform = sparse.eye_array(columns.p, format="csr")
         if self.correlated:
             self._strengths, self.factors = kernel.factors(min(df, p))
