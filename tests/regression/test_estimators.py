@@ -11,6 +11,7 @@ from scipy import optimize, stats
 
 from companion import regression
 from companion.regression import Parameter, Space
+from companion.regression.lasso import scaled_lasso
 from companion.regression.programs import correction_direction, projected_coefficients
 
 SPACE = Space(eigenvalue_bound=2, noise_bound=1, norm_bound=1, sparsity=2)
@@ -53,6 +54,19 @@ def test_the_lasso_dual_solves_the_quadratic_program(seed):
     u = correction_direction(W, x, 0.35)
     assert np.abs(x - S @ u).max() <= 0.35 * (1 + 1e-5)
     assert u @ S @ u == pytest.approx(primal.fun, rel=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:Objective did not converge")  # at a jump that overshoots
+@pytest.mark.parametrize("seed", [704, 786, 838])
+def test_the_scaled_lasso_reaches_its_fixed_point_near_a_perfect_fit(seed):
+    rng = np.random.default_rng(seed)
+    n, p = rng.integers(3, 15), rng.integers(2, 15)
+    X = rng.standard_normal((n, p)) + rng.normal() * rng.standard_normal((n, 1))
+    y = X @ rng.normal(size=p) + rng.standard_normal(n) * rng.random()
+    penalty = rng.uniform(0.1, 0.9)
+    b, noise = scaled_lasso(X, y, penalty)
+    slopes = X.T @ (y - X @ b) / (n * penalty * noise)
+    np.testing.assert_allclose(slopes, np.where(b, np.sign(b), slopes.clip(-1, 1)), atol=1e-4)
 
 
 def test_infeasible_programs_are_reported():

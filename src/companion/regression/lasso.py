@@ -85,19 +85,20 @@ def scaled_lasso(X: FloatArray, y: FloatArray, penalty: float) -> tuple[FloatArr
     """
     X = np.asfortranarray(X)
     variance, signs = float(np.mean(y**2)), np.zeros(X.shape[1])
-    floor = _LEAST_NOISE**2 * variance
+    floor, low, high = _LEAST_NOISE**2 * variance, 0.0, variance
     for _ in range(_MOST_STEPS):
         coefficients = lasso(X, y, penalty * math.sqrt(variance))
         residual = y - X @ coefficients
         if np.array_equal(signs, signs := np.sign(coefficients)):
             break
+        low, high = (variance, high) if np.mean(residual**2) > variance else (low, variance)
         # While the signs stay, the residual's part in the span of the active columns is in
         # proportion to the noise estimate, and the rest is fixed. Solve for that estimate.
         active = X[:, signs != 0]
         moving = active @ np.linalg.lstsq(active, residual)[0]
-        share = np.mean(moving**2) / variance
-        if share < 1:
-            variance = max(float(np.mean((residual - moving) ** 2) / (1 - share)), floor)
-        else:  # These signs have no solution, and the estimate is too small.
-            variance, signs = float(np.mean(residual**2)), np.zeros_like(signs)
+        share = float(np.mean(moving**2)) / variance
+        fixed = float(np.mean((residual - moving) ** 2))
+        variance = max(fixed / (1 - share), floor) if share < 1 else math.inf
+        if not low < variance <= high:  # These signs cannot be the last, so bisect.
+            variance, signs = math.sqrt(max(low, floor) * high), np.zeros_like(signs)
     return coefficients, math.sqrt(np.mean(residual**2))

@@ -92,4 +92,5 @@ def noise_threshold(chance: float, *, n: int, columns: int) -> float:
     return increasing_root(
         lambda t: chance - noise_exceedance(t, n=n, columns=columns),
         count("n", n, high=1e300) ** -0.5,
+        rtol=1e-12,
     )

@@ -78,7 +78,9 @@ def four_fold(
 ) -> FourFold:
     """Estimate beta as in Section 4 of the paper.
 
-    This is for studying the paper. On real data, use `coefficient_interval`.
+    This is for studying the paper. On real data, use `coefficient_interval`. The practical
+    interval has no proof. It can miss often with under about 25 rows in a quarter, or if Z and y
+    both depend on a contrast among a few strongly correlated columns out of many.
 
     Parameters
     ----------
