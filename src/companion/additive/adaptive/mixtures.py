@@ -141,6 +141,8 @@ class MixturePrior:
 
         It is the mean, over pairs of components, of E cosh(n theta theta')^(min(d, d') K),
         where K is the overlap of their supports. Above 1e5 it may be returned as infinity.
+        Pairs more than 64 apart in `components` are added only until one distance adds nothing,
+        so a longer mixture should change gradually along its length, as the theorems' do.
         """
         log_scale, size = math.log(real("scale", scale, low=0, strict=True)), len(self.components)
         total = -math.inf
