@@ -62,6 +62,14 @@ def test_divergence_matches_the_hypergeometric_function(prior, scale):
     assert prior.log_second_moment(scale) == pytest.approx(expected, rel=1e-7)
 
 
+@pytest.mark.parametrize("strong", [(0, 199), (0, 1, 100), (198, 199), (3, 8)])
+def test_strong_components_count_however_many_faint_ones_lie_between(strong):
+    shares = np.where(np.isin(np.arange(200), strong), 1.0, 1e-40)
+    prior = MixturePrior(1, 1, [Component(1, 1, math.log(x), Sobolev(1)) for x in shares])
+    expected = math.log1p((len(strong) / 200) ** 2 * (math.cosh(1) - 1))
+    assert prior.log_second_moment(1) == pytest.approx(expected, rel=1e-9)
+
+
 def test_a_long_mixture_matches_its_poisson_limit():
     p, n = 10**40, 10**600
     prior = dense_mixture((1, 2), p=p, s=10**30, n=n)

@@ -141,18 +141,19 @@ class MixturePrior:
 
         It is the mean, over pairs of components, of E cosh(n theta theta')^(min(d, d') K),
         where K is the overlap of their supports. Above 1e5 it may be returned as infinity.
-        Pairs more than 64 apart in `components` are added only until one distance adds nothing,
-        so a longer mixture should change gradually along its length, as the theorems' do.
         """
         log_scale, size = math.log(real("scale", scale, low=0, strict=True)), len(self.components)
-        total = -math.inf
+        log_s, log_d, log_z = self._logs
+        # Once both z and s z^2 only fall, and d only rises, no lag adds more than the one before.
+        gains = np.diff([log_z, log_s + 2 * log_z, -log_d]).max(axis=0) > 0
+        total, fading = -math.inf, np.flatnonzero(gains).max(initial=0)
         for lag in range(size):
             logs = self._pair_moments(lag, log_scale)
             if logs.max() == math.inf:
                 return math.inf
             excess = special.logsumexp(log_expm1(logs)) + (LOG_2 if lag else 0)
             total = float(np.logaddexp(total, excess))
-            if lag > 64 and excess < total - 32:  # each lag gives about 0.7 of the one before
+            if lag > fading and excess < total - 32:
                 break
         return float(special.softplus(total - 2 * math.log(size)))
 
