@@ -114,6 +114,14 @@ def test_length_bound_is_the_area_above_the_power_bound():
     assert regression.length_bound(**size, max_shift=1e-4) == pytest.approx(1.9e-4, rel=0.01)
 
 
+def test_length_bound_sees_a_power_that_rises_like_a_step():
+    size = {"n": 22_000, "p": 10**58, "s": 140, "ratio": 0.75}
+    start, end = (regression.undetectable_shift(x, **size) for x in (0.05 + 1e-8, 1 - 1e-8))
+    shifts = np.append(0, np.linspace(start, end, 401))
+    area = 2 * np.trapezoid([1 - regression.power_bound(h, **size) for h in shifts], shifts)
+    assert regression.length_bound(**size) == pytest.approx(area, rel=1e-5)
+
+
 @given(st.floats(0.01, 0.3), st.floats(0.5, 10))
 def test_length_bound_is_the_oracles_when_few_columns_can_hide(alpha, ratio):
     z = stats.norm.isf(alpha)

@@ -222,10 +222,12 @@ def length_bound(
     reach = min(reach, real("max_shift", max_shift, low=0))
     log_moment = _log_second_moment(n, p, s, ratio)
 
-    def covering(root: float) -> float:  # The power is smooth in the shift's root, not the shift.
-        return 2 * root * (1 - _power(log_moment(reach * root**2), alpha))
+    # The power can rise like a root at 0, and like a step at `reach`. Logits stretch both ends.
+    def covering(logit: float) -> float:
+        share = float(special.expit(logit))
+        return share * (1 - share) * (1 - _power(log_moment(reach * share), alpha))
 
-    sparse = 2 * reach * float(integrate.quad(covering, 0, 1, epsrel=1e-6)[0])
+    sparse = 2 * reach * float(integrate.quad(covering, -18, 18, epsrel=1e-6)[0])
     return max(sparse, oracle_length(n=n, ratio=ratio, alpha=alpha, max_shift=max_shift))
 
 
