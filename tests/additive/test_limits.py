@@ -75,6 +75,7 @@ def random_signal(rng, spectrum, test, s, squared_norm):
 
 @settings(max_examples=25, deadline=None)
 @given(SPECTRA, st.floats(2, 12), st.floats(3, 8), st.floats(0, 1), st.floats(-3, -0.3))
+@example(FiniteRank(44), 9.026, 7.083, 0.747, -2.92)
 @example(Sobolev(3), 12, 3, 0.7, -0.7)
 @example(Sobolev(1), 4, 4, 0, -3)
 @example(FiniteRank(3), 12, 4, 0.71, -0.7)

@@ -23,6 +23,8 @@ from companion.numerics.fourier import gauss_panels
 
 _NODES, _WEIGHTS = gauss_panels(np.array([0.0, 1.0]))
 _REACH = 8.5  # standard deviations of sqrt(J / w) on each side
+MOST_BUDGET = 25.0
+"""Rounding caps psi a little above this, so one column could never spend a larger budget."""
 _LADDER = 4.0 ** -np.arange(20)  # the first grid of x, as shares of the largest
 _RAISED = 0.001  # The line is raised by this share, so that a finite grid can prove it.
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import fft, special
 
 from companion._common.types import FloatArray
-from companion.additive.certificate import Certificate
+from companion.additive.certificate import MOST_BUDGET, Certificate
 from companion.additive.taper import Taper
 from companion.additive.weighted import ScoreTest, SumTest, TaperedTest
 from companion.numerics.fourier import ComplexArray, transform_less_one
@@ -74,7 +74,7 @@ def _maximum(energy: _Energy, p: int, s: int, risk: float) -> tuple[int, float, 
 def _log_transform(masses: FloatArray, scores: FloatArray) -> ComplexArray:
     """The log characteristic function of a score, at the frequencies of a circle of `_POINTS`."""
     angles = 2 * np.pi / _POINTS * scores
-    return special.log1p(transform_less_one(angles, masses / masses.sum(), _POINTS // 2 + 1))
+    return special.log1p(transform_less_one(angles, masses, _POINTS // 2 + 1))
 
 
 def _distribution(logs: ComplexArray, lowest: float) -> tuple[FloatArray, FloatArray]:
@@ -119,13 +119,14 @@ def _scores(
     peaks = (np.log(below[resolved]) - _TILTS * totals[resolved]).max(axis=1, keepdims=True)
     factors = np.log(np.maximum(np.exp(-_TILTS * scores) @ active, 1e-300))[:, None]
     ratios = _risks(1 - accepted, peaks + _TILTS * cutoffs, risk - _UNRESOLVED)
-    row, column = divmod(int(np.argmin(ratios + s * factors)), _POINTS)
+    lost = -np.expm1(-_TILTS * scores)
+    budgets = ratios + s * (log_quiet + np.log1p(-lost @ null))[:, None]
+    misses = np.where(budgets < MOST_BUDGET, ratios + s * factors, np.inf)
+    row, column = divmod(int(misses.argmin()), _POINTS)
 
-    lost = -np.expm1(-_TILTS[row] * scores)
-    rises = np.correlate(np.diff(np.append(lost, np.ones(size))), null, "valid")
+    rises = np.correlate(np.diff(np.append(lost[row], np.ones(size))), null, "valid")
     gains = np.append(0, np.cumsum(rises)) / rises.sum()
-    budget = ratios[row, column] + s * (log_quiet + math.log1p(-null @ lost))
-    return scores, cutoffs[column] + 0.5, 1 - accepted[column], gains, budget
+    return scores, cutoffs[column] + 0.5, 1 - accepted[column], gains, budgets[row, column]
 
 
 def candidates(
