@@ -78,6 +78,8 @@ def test_empirical_bayes_at_the_edges(x, sigma, weight):
         lambda: BetaBinomial(5, a=0),
         lambda: Binomial(5, 1),
         lambda: ComplexityPrior(5, b=-1),
+        lambda: ComplexityPrior(5, b=0),
+        lambda: ComplexityPrior(5, a=0),
     ],
 )
 def test_bad_parameters(build):
