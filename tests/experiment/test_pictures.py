@@ -49,3 +49,13 @@ def test_an_explorer_holds_each_frame_on_fixed_axes():
     assert 0.1 < low < 1 / 3 and 300 < high < 1000
     with pytest.raises(ValueError, match="same curves"):
         Explorer("k", {**frames, "4": {"other": ([1], [1])}}, xlabel="x", ylabel="y")
+
+
+def test_rounding_error_in_a_straight_line_changes_no_pixel():
+    def power_law(error):
+        figure, ax = subplots()
+        x = np.geomspace(1, 1e12, 30)
+        ax.loglog(x, x**-0.7 * (1 + error * np.random.default_rng(0).normal(size=30)))
+        return render(figure)
+
+    assert power_law(0) == power_law(1e-11) == power_law(1e-10) != power_law(0.1)

@@ -4,6 +4,8 @@ import io
 import warnings
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -65,6 +67,11 @@ def render(figure: "Figure", density: int = 2) -> bytes:
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from PIL import Image
 
+    # Where points are in line to within rounding error, as a power law is on log axes, that error
+    # decides how Agg joins them. Seven digits keep it out of the picture.
+    for line in (line for ax in figure.axes for line in ax.lines):
+        fractions, exponents = np.frexp(np.transpose(line.get_xydata()))
+        line.set_data(*np.ldexp(fractions.astype(np.float32).astype(float), exponents))
     figure.set_dpi(PAGE_DPI * density)
     with warnings.catch_warnings():
         # A letter that no installed font has shows as a box, which says as much as the warning.
