@@ -30,7 +30,20 @@ _IN, _OUT = 3072, 1024  # frequencies used on the way there, and on the way back
 
 
 def log_sphere_mean(m: float, x: FloatArray) -> FloatArray:
-    """log E exp(x u_1) for u uniform on the unit sphere in `m` dimensions: log cosh(x) if m = 1."""
+    """log E exp(x u_1) for u uniform on the unit sphere in `m` dimensions: log cosh(x) if m = 1.
+
+    Parameters
+    ----------
+    m : float
+        The dimension.
+    x : ndarray
+        Values of at least 0.
+
+    Examples
+    --------
+    >>> np.exp(log_sphere_mean(3, np.array([1.0]))).round(3)  # sinh(x) / x
+    array([1.175])
+    """
     if m == 1:
         return log_cosh(x)
     logs = np.array(np.log(special.hyp0f1(m / 2, np.minimum(x, _LARGE) ** 2 / 4)))
@@ -133,6 +146,21 @@ def block_bayes_risk(
     with independent random signs, or with each band turned at random if `spheres`. The error is
     that of cutting the last integral short, with the transform taken to stay below its largest
     size on the last quarter of the range.
+
+    Parameters
+    ----------
+    p, s : int
+        The numbers of columns and of blocks.
+    counts, amplitudes : ndarray
+        Each band's number of coefficients, and their root mean square.
+    spheres : bool
+        Whether a band is uniform on its sphere.
+
+    Examples
+    --------
+    >>> risk, _ = block_bayes_risk(1, 1, np.array([1e12]), np.array([8e-12**0.25]), False)
+    >>> round(risk, 3)  # the log ratio is normal, with standard deviation 2
+    0.317
     """
     if amplitudes.max() > 20 or (spheres and (counts * amplitudes**2).max() > 1000):
         return 0.0, 1e-9  # One coefficient or band stands out of any p below 1e14.

@@ -17,6 +17,16 @@ def sharings(s: int) -> Iterator[tuple[FloatArray, FloatArray]]:
 
     Equal shares in s, s/2, s/4, s/16, ... and 1 columns; then half of the total in one column
     or a tenth of them, and three quarters in half of them, with the rest spread over the others.
+
+    Parameters
+    ----------
+    s : int
+        The most columns that are active.
+
+    Examples
+    --------
+    >>> [(shares.tolist(), counts.tolist()) for shares, counts in sharings(2)][:2]
+    [([0.5], [2.0]), ([1.0], [1.0])]
     """
     divisors = (1, 2, *(4**power for power in range(1, s.bit_length() // 2 + 2)))
     for active in sorted({max(s // divisor, 1) for divisor in divisors}, reverse=True):
@@ -39,6 +49,24 @@ def hardest_total(
     """The largest total energy at which some sharing is missed more often than `allowed`.
 
     Each of `misses` stands for one shape of component. No column can have more than `most`.
+
+    Parameters
+    ----------
+    misses : sequence of callable
+        Type II errors, given the columns' energies and how many columns have each.
+    s : int
+        The most columns that are active.
+    allowed : float
+        The type II error to reach.
+    guess, most : float
+        The total at which the search starts, and the largest energy of a column.
+
+    Examples
+    --------
+    >>> def miss(energies, counts):
+    ...     return np.exp(-energies.max())
+    >>> round(float(hardest_total([miss], 4, allowed=np.exp(-2), guess=1, most=100)), 3)
+    8.0
     """
     worst = 0.0
     for shares, counts in sharings(s):

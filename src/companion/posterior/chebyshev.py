@@ -29,6 +29,19 @@ def tabulate(
 
     A box of points is interpolated if the last Chebyshev coefficients are negligible, and halved
     if they are not. Points in boxes too thinly filled to repay a fit are evaluated directly.
+
+    Parameters
+    ----------
+    function : callable
+        A smooth function of two arrays of points, with a row for each output.
+    u, v : ndarray
+        The points' two coordinates.
+
+    Examples
+    --------
+    >>> u = np.linspace(0, 1, 1000)
+    >>> tabulate(lambda u, v: np.exp([u * v]), u, np.ones(1000))[:, -1].round(6)
+    array([2.718282])
     """
     pending, direct, done = [np.arange(u.size)], [], []
     while pending:

@@ -20,6 +20,22 @@ def conditional_coins(
 
     Each count must be within a few standard deviations of the unconditional mean. Each level of
     the tree reads its own stream, draw by draw, so several calls give the same pairs as one.
+
+    Parameters
+    ----------
+    log_odds : ndarray
+        Each coin's log odds of heads.
+    heads : ndarray of int
+        The number of heads in each draw.
+    streams : list of Generator
+        At least one for each level of a binary tree over the coins.
+
+    Examples
+    --------
+    >>> streams = np.random.default_rng(0).spawn(8)
+    >>> draws, coins = conditional_coins(np.zeros(4), np.array([1, 3]), streams)
+    >>> np.bincount(draws).tolist()
+    [1, 3]
     """
     draw = np.flatnonzero(heads)
     node, count = np.zeros(draw.size, np.intp), heads[draw]

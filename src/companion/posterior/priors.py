@@ -187,7 +187,22 @@ class EmpiricalBayes:
 
 
 def fit_weight(nodes: Nodes | None, n: int, zeros: int, nonzeros: int) -> Binomial:
-    """Return the empirical Bayes prior, given also the numbers of means known to be zero or not."""
+    """Return the empirical Bayes prior, given also the numbers of means known to be zero or not.
+
+    Parameters
+    ----------
+    nodes : Nodes or None
+        The log Bayes factors of the means in doubt, if there are any.
+    n : int
+        The number of all means.
+    zeros, nonzeros : int
+        How many are known to be zero, and how many known not to be.
+
+    Examples
+    --------
+    >>> round(fit_weight(None, 10, 7, 3).weight, 3)
+    0.3
+    """
     values, weights = np.array([-np.inf, np.inf]), np.array([zeros, nonzeros])
     if nodes is not None:
         values = np.append(values, nodes.anchor + nodes.offset)
@@ -213,6 +228,18 @@ def log_weights(prior: DimensionPrior, n: int) -> tuple[FloatArray, list[int]]:
     """Return log(prior(k) / C(n, k)) for k = 0, ..., n, with the prior normalised on that range.
 
     Also return the dimensions next to which the prior's `logpmf` seems to underflow.
+
+    Parameters
+    ----------
+    prior : object with a logpmf method
+        The prior on the dimension.
+    n : int
+        The number of means.
+
+    Examples
+    --------
+    >>> np.exp(log_weights(Binomial(2, 0.1), 2)[0]).round(3)
+    array([0.81, 0.09, 0.01])
     """
     if isinstance(prior, _SupportPrior):
         return prior.log_weights(), []

@@ -39,7 +39,21 @@ def reach(n: int) -> float:
 
 
 def saddles(nodes: Nodes, sizes: IntArray) -> Saddles:
-    """Find for each size j the tilt under which the mean number of heads is j + 1/2."""
+    """Find for each size j the tilt under which the mean number of heads is j + 1/2.
+
+    Parameters
+    ----------
+    nodes : Nodes
+        The coordinates' log Bayes factors, as the log odds of coins.
+    sizes : ndarray of int
+        Sizes from 0 to n - 1.
+
+    Examples
+    --------
+    >>> found = saddles(Nodes(np.zeros(101)), np.array([50]))
+    >>> found.variance.round(2)  # that of 101 fair coins
+    array([25.25])
+    """
     mean = sizes.astype(float) + 0.5
     base = nodes.anchor[nodes.at_rank(mean)]
     start, stop = nodes.near(base, reach(nodes.n))
@@ -75,6 +89,19 @@ def scan(nodes: Nodes, log_weight: FloatArray) -> Survey:
     and in e_(j+1) are both negligible beside those of one other size. As log e_j is concave,
     chords between saddle points bound it below and tangents above. Saddle points are added where
     the two differ.
+
+    Parameters
+    ----------
+    nodes : Nodes
+        The coordinates' log Bayes factors, as the log odds of coins.
+    log_weight : ndarray
+        The log prior probability w_k of one support of each size k = 0, ..., n.
+
+    Examples
+    --------
+    >>> sizes = scan(Nodes(np.zeros(1000)), np.zeros(1001)).sizes
+    >>> 500 in sizes, 100 in sizes
+    (True, False)
     """
     n = nodes.n
     sizes = np.arange(n)
